@@ -1,0 +1,28 @@
+// Source texts, and places in them.
+#pragma once
+
+#include "support/context.h"
+
+typedef struct Source {
+  const char *path;
+  const char *text; // valid UTF-8, with a NUL after it
+  size_t size;
+  bool is_library; // part of the prelude or of the built-in rules
+  const uint32_t *line_starts;
+  int line_count;
+} Source;
+
+typedef struct {
+  const Source *source;
+  uint32_t start, end; // byte offsets
+} Span;
+
+typedef struct {
+  int line, column; // from 1; columns count characters
+} Position;
+
+const Source *source_new(Ctx *cx, const char *path, const char *text, size_t size, bool is_library);
+Position span_position(Span span);
+
+// The line on which `span` starts and, under it, a caret that marks it. Long lines are cut short.
+const char *span_excerpt(Ctx *cx, Span span);
