@@ -1,4 +1,4 @@
-// The files of prelude/ and rules/, which the build places inside the compiler.
+// The files that the build places inside the compiler: prelude/, rules/ and the runtime.
 #pragma once
 
 #include <stddef.h>
@@ -12,3 +12,4 @@ typedef struct {
 // Each is sorted by path and ends with a NULL path.
 extern const EmbeddedFile embedded_prelude[];
 extern const EmbeddedFile embedded_rules[];
+extern const EmbeddedFile embedded_runtime[]; // one static archive
