@@ -1,0 +1,80 @@
+// Allocating objects and counting references to them.
+#pragma once
+
+#include "access.h"
+#include "support.h"
+
+enum { WEFT_LARGEST_SMALL = (WEFT_SIZE_CLASSES - 1) * WEFT_SIZE_STEP, WEFT_FREE_LIST_DEPTH = 8192 };
+
+static inline size_t weft_size_class(size_t size) {
+  return (size + WEFT_SIZE_STEP - 1) / WEFT_SIZE_STEP;
+}
+
+// weft_allocate, with its fast path in line. Every block counts as a live object until it is freed.
+static inline void *weft_block_new(size_t size) {
+  WeftFreeBlock *block = size <= WEFT_LARGEST_SMALL ? weft_free_lists[weft_size_class(size)] : NULL;
+  if (!block) return weft_allocate(size);
+  weft_free_lists[weft_size_class(size)] = block->next;
+  return block;
+}
+
+void weft_block_return(void *block); // to the allocator, past the free lists
+
+// `size` is as it was given when the block was made.
+static inline void weft_block_free(void *pointer, size_t size) {
+  if (size > WEFT_LARGEST_SMALL) return weft_block_return(pointer);
+  WeftFreeBlock **list = &weft_free_lists[weft_size_class(size)], *block = pointer;
+  int64_t depth = *list ? (*list)->depth : 0;
+  if (depth >= WEFT_FREE_LIST_DEPTH) return weft_block_return(pointer);
+  *block = (WeftFreeBlock){.next = *list, .depth = depth + 1};
+  *list = block;
+}
+
+// The fields are uninitialised.
+static inline WeftRecord *weft_record_new(uint32_t shape, uint32_t field_count) {
+  WeftRecord *record = weft_block_new(weft_record_size(field_count));
+  record->header = (WeftObject){.count = 1, .shape = shape};
+  return record;
+}
+
+// Zeroed, apart from the WeftForeign that it starts with.
+void *weft_foreign_new(const WeftClass *class);
+
+// realloc that fails clearly, for memory that is no object. `free` releases it.
+void *weft_reallocate(void *memory, size_t size);
+
+// From now on this new object is never freed, and is not reported as live.
+void weft_make_immortal(WeftObject *object);
+
+static inline int32_t weft_count(const WeftObject *object) {
+  return __atomic_load_n(&object->count, __ATOMIC_RELAXED);
+}
+// Whether other threads may reach it. Whatever is stored in it must first go to weft_share.
+static inline bool weft_is_shared(const WeftObject *object) { return weft_count(object) <= 0; }
+
+static inline WeftValue weft_retain(WeftValue value) {
+  if (!weft_is_counted(value)) return value;
+  int32_t count = weft_count(value.object);
+  if (count > 0)
+    value.object->count = count + 1;
+  else if (count < 0)
+    weft_retain_shared(value.object);
+  return value;
+}
+
+static inline void weft_release(WeftValue value) {
+  if (!weft_is_counted(value)) return;
+  int32_t count = weft_count(value.object);
+  if (count > 1)
+    value.object->count = count - 1;
+  else if (count != 0)
+    weft_release_last(value);
+}
+
+// For a string, a byte string, a vector or a builder.
+static inline WeftArray *weft_retain_array(WeftArray *array) {
+  return weft_retain(weft_tagged(WEFT_VECTOR, array)).array;
+}
+static inline void weft_release_array(WeftArray *array) {
+  weft_release(weft_tagged(WEFT_VECTOR, array));
+}
