@@ -11,6 +11,7 @@ static Var *fresh_var(Cloner *c, Var *var) {
   Var *copy = ir_new_var(c->cx, var->name);
   copy->type = var->type;
   copy->uses = var->uses;
+  copy->is_slot = var->is_slot;
   g_hash_table_insert(c->renames, var, ir_var(c->cx, NULL, copy));
   return copy;
 }

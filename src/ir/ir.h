@@ -26,6 +26,7 @@ typedef struct Var {
   uint32_t id;
   Lambda *library; // set on the one variable that names each prelude function; no node binds it
   const Type *type; // from inference on
+  bool is_slot; // a box that never leaves its function, and so needs no object; set by src/lower
   int uses; // this and `value` are as ir_count_uses last left them
   Expr *value; // what a single-variable `let` or a `letrec` binds it to, else NULL
   void *scratch; // belongs to the running pass, and means nothing when a pass starts

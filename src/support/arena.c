@@ -33,7 +33,35 @@ char *arena_printf(Ctx *cx, const char *format, ...) {
   return arena_copy(cx, text, strlen(text) + 1);
 }
 
+typedef struct {
+  void *object;
+  GDestroyNotify destroy;
+} Owned;
+
+static void destroy_owned(void *owned) { ((Owned *)owned)->destroy(((Owned *)owned)->object); }
+
+void arena_own(Ctx *cx, void *object, GDestroyNotify destroy) {
+  if (!cx->owned) {
+    cx->owned = g_array_new(false, false, sizeof(Owned));
+    g_array_set_clear_func(cx->owned, destroy_owned);
+  }
+  g_array_append_vals(cx->owned, &(Owned){object, destroy}, 1);
+}
+
+GPtrArray *arena_list(Ctx *cx) {
+  GPtrArray *list = g_ptr_array_new();
+  arena_own(cx, list, (GDestroyNotify)g_ptr_array_unref);
+  return list;
+}
+
+GHashTable *arena_map(Ctx *cx) {
+  GHashTable *map = g_hash_table_new(NULL, NULL);
+  arena_own(cx, map, (GDestroyNotify)g_hash_table_unref);
+  return map;
+}
+
 void arena_release(Ctx *cx) {
+  g_clear_pointer(&cx->owned, g_array_unref);
   g_clear_pointer(&cx->blocks, g_ptr_array_unref);
   cx->next = cx->limit = NULL;
 }

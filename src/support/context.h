@@ -18,19 +18,33 @@ typedef struct {
 typedef struct Ctx {
   Options options;
   GPtrArray *blocks; // the arena
+  GArray *owned;
   char *next, *limit;
   int errors;
   uint32_t next_id; // numbers variables, labels and functions
   struct Diagnostics *diagnostics;
   struct Prelude *prelude;
   struct Trace *trace;
+  GHashTable *types;
 } Ctx;
 
 // Zeroed memory that lives until arena_release. Aborts rather than return NULL.
 void *arena_alloc(Ctx *cx, size_t size);
 void *arena_copy(Ctx *cx, const void *bytes, size_t size);
 char *arena_printf(Ctx *cx, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// These are freed with the arena too. The map compares its keys as pointers.
+GPtrArray *arena_list(Ctx *cx);
+GHashTable *arena_map(Ctx *cx);
+void arena_own(Ctx *cx, void *object, GDestroyNotify destroy);
 void arena_release(Ctx *cx);
 
 #define NEW(cx, type) ((type *)arena_alloc(cx, sizeof(type)))
 #define NEW_ARRAY(cx, type, count) ((type *)arena_alloc(cx, sizeof(type) * (size_t)(count)))
+
+// Visits the elements of a GPtrArray, those added on the way too. The body must not use `break`.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FOR_EACH(type, name, array)                                                                \
+  for (guint name##_index = 0, name##_once = 1; name##_index < (array)->len;                       \
+       name##_index++, name##_once = 1)                                                            \
+    for (type name = (array)->pdata[name##_index]; name##_once; name##_once = 0)
+// NOLINTEND(bugprone-macro-parentheses)
