@@ -2,12 +2,14 @@
 #pragma once
 
 #include <setjmp.h>
+#include <stddef.h>
 
 // The message is `FILE:LINE:COLUMN: error: name: ` and then the formatted text.
 _Noreturn void weft_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // The same without the name, for a text that has its own.
 _Noreturn void weft_fail_unnamed(const char *text);
 _Noreturn void weft_fail_memory(void);
+_Noreturn void weft_fail_stack(size_t size);
 
 // While a thread has a catcher, a failure parks its message there and jumps to it.
 typedef struct {

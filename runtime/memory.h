@@ -20,13 +20,21 @@ static inline void *weft_block_new(size_t size) {
 
 void weft_block_return(void *block); // to the allocator, past the free lists
 
+static inline int64_t weft_free_list_depth(size_t size) {
+  const WeftFreeBlock *first = weft_free_lists[weft_size_class(size)];
+  return first ? first->depth : 0;
+}
+
+// Whether a free list has room for a block of this size.
+static inline bool weft_block_can_wait(size_t size) {
+  return size <= WEFT_LARGEST_SMALL && weft_free_list_depth(size) < WEFT_FREE_LIST_DEPTH;
+}
+
 // `size` is as it was given when the block was made.
 static inline void weft_block_free(void *pointer, size_t size) {
-  if (size > WEFT_LARGEST_SMALL) return weft_block_return(pointer);
+  if (!weft_block_can_wait(size)) return weft_block_return(pointer);
   WeftFreeBlock **list = &weft_free_lists[weft_size_class(size)], *block = pointer;
-  int64_t depth = *list ? (*list)->depth : 0;
-  if (depth >= WEFT_FREE_LIST_DEPTH) return weft_block_return(pointer);
-  *block = (WeftFreeBlock){.next = *list, .depth = depth + 1};
+  *block = (WeftFreeBlock){.next = *list, .depth = weft_free_list_depth(size) + 1};
   *list = block;
 }
 

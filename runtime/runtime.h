@@ -8,6 +8,8 @@
 #include "support.h"
 #include "table.h"
 
+extern char **weft_arguments; // the program's own, without its name; ends with NULL
+
 // ---- Building lists and arrays (array.c) ----
 
 WeftValue weft_cons(WeftValue car, WeftValue cdr); // takes both

@@ -1,0 +1,166 @@
+// Arrays, builders and lists.
+//
+// A small array is one block: the WeftArray and then its elements. When the elements are in a
+// buffer instead, the word after the WeftArray holds the size of the block.
+#include "process.h"
+#include "runtime.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+  LARGEST_IN_LINE = WEFT_LARGEST_SMALL - sizeof(WeftArray),
+  BUILDER_ROOM = 96,
+  LARGEST_GROWTH = 1 << 30, // a mapping grows without copying, so it need not double for ever
+};
+#define MAX_ARRAY_LENGTH (INT64_C(1) << 48)
+
+static bool is_in_line(const WeftArray *array) { return array->data == array + 1; }
+
+static size_t block_size(const WeftArray *array) {
+  if (!is_in_line(array)) return *(const size_t *)(array + 1);
+  return sizeof *array + (size_t)array->capacity * weft_element_size(weft_layout(array));
+}
+
+// Element sizes are powers of two, and a shift is far cheaper than a division.
+static int64_t elements_in(size_t bytes, WeftLayout layout) {
+  return (int64_t)(bytes >> __builtin_ctzl(weft_element_size(layout)));
+}
+
+static size_t bytes_for(int64_t length, WeftLayout layout) {
+  if (length > MAX_ARRAY_LENGTH) weft_fail_memory();
+  return (size_t)length * weft_element_size(layout);
+}
+
+static inline WeftArray *new_in_line(WeftLayout layout, int64_t length, size_t bytes) {
+  size_t room = weft_size_class(bytes ? bytes : 1) * WEFT_SIZE_STEP;
+  WeftArray *array = weft_block_new(sizeof *array + room);
+  *array = (WeftArray){.header = {.count = 1, .shape = layout},
+                       .length = length,
+                       .data = array + 1,
+                       .capacity = elements_in(room, layout)};
+  return array;
+}
+
+static void use_buffer(WeftArray *array, void *buffer) {
+  *(size_t *)(array + 1) = block_size(array);
+  array->data = buffer;
+  array->capacity = elements_in(weft_buffer_room(buffer), weft_layout(array));
+}
+
+WeftArray *weft_array_new(WeftLayout layout, int64_t length) {
+  if (length < 0) weft_fail_type("a length that is not negative", weft_int(length));
+  size_t bytes = bytes_for(length, layout);
+  if (bytes <= LARGEST_IN_LINE) return new_in_line(layout, length, bytes);
+  WeftArray *array = new_in_line(layout, length, 0);
+  use_buffer(array, weft_buffer_new(bytes));
+  return array;
+}
+
+void weft_array_free(WeftArray *array) {
+  if (!is_in_line(array)) weft_buffer_free(array->data);
+  weft_block_free(array, block_size(array));
+}
+
+WeftArray *weft_array_copy(WeftLayout layout, const void *elements, int64_t length) {
+  WeftArray *array = weft_array_new(layout, length);
+  if (length) memcpy(array->data, elements, weft_array_bytes(array));
+  return array;
+}
+
+WeftArray *weft_make_vector(WeftLayout layout, int64_t length, WeftValue fill) {
+  WeftArray *vector = weft_array_new(layout, length);
+  if (length == 0) return vector;
+  if (layout == WEFT_BOXED && weft_is_counted(fill)) {
+    if (length > WEFT_MAX_LIST_LENGTH) weft_fail_memory(); // its count would overflow
+    for (int64_t i = 0; i < length; i++) weft_retain(fill);
+  }
+  // Copying the filled part onto the rest runs at memcpy's speed in every layout.
+  enum { LARGEST_COPY = 16 << 10 };
+  weft_element_init(vector, 0, fill);
+  size_t bytes = weft_array_bytes(vector);
+  for (size_t done = weft_element_size(layout), step; done < bytes; done += step) {
+    step = done < LARGEST_COPY ? done : LARGEST_COPY;
+    memcpy((char *)vector->data + done, vector->data, step < bytes - done ? step : bytes - done);
+  }
+  return vector;
+}
+
+// ---- Builders ----
+
+WeftArray *weft_builder_new(WeftLayout layout) { return new_in_line(layout, 0, BUILDER_ROOM); }
+
+void weft_array_reserve(WeftArray *array, int64_t extra) {
+  if (extra <= array->capacity - array->length) return;
+  size_t used = weft_array_bytes(array), more = bytes_for(extra, weft_layout(array));
+  size_t growth = used < LARGEST_GROWTH ? used + WEFT_BUFFER_SLACK : LARGEST_GROWTH;
+  size_t bytes = used + (more > growth ? more : growth);
+  use_buffer(array, is_in_line(array) ? memcpy(weft_buffer_new(bytes), array->data, used)
+                                      : weft_buffer_grow(array->data, used, bytes));
+}
+
+static _Noreturn void fail_too_long(void) {
+  weft_fail("a list holds at most %" PRId64 " elements", WEFT_MAX_LIST_LENGTH);
+}
+
+WeftValue weft_builder_to_list(WeftArray *builder) {
+  if (builder->length > WEFT_MAX_LIST_LENGTH) fail_too_long();
+  if (builder->length == 0) {
+    weft_release_array(builder);
+    return weft_null();
+  }
+  if (!is_in_line(builder))
+    use_buffer(builder, weft_buffer_trim(builder->data, weft_array_bytes(builder)));
+  return weft_tagged(weft_list_tag(builder->length, false), builder);
+}
+
+WeftArray *weft_builder_to_string(WeftArray *builder) {
+  const uint32_t *characters = builder->data;
+  int64_t length = builder->length;
+  uint32_t all_bits = 0;
+  for (int64_t i = 0; i < length; i++) all_bits |= characters[i];
+  if (all_bits > UINT8_MAX) return builder;
+  WeftArray *string = weft_array_new(WEFT_U8, length);
+  uint8_t *restrict narrow = string->data;
+  for (int64_t i = 0; i < length; i++) narrow[i] = (uint8_t)characters[i];
+  weft_release_array(builder);
+  return string;
+}
+
+// ---- Lists ----
+
+WeftValue weft_cons(WeftValue car, WeftValue cdr) {
+  if (weft_is_list(cdr) && weft_length(cdr) == WEFT_MAX_LIST_LENGTH) fail_too_long();
+  WeftRecord *cell = weft_record_new(WEFT_SHAPE_CELL, 2);
+  weft_field_init(cell, 0, car);
+  weft_field_init(cell, 1, cdr);
+  return weft_tagged(weft_is_list(cdr) ? weft_list_tag(weft_length(cdr) + 1, true) : WEFT_IMPROPER,
+                     cell);
+}
+
+static bool is_flat_in(WeftValue pair, WeftLayout layout) {
+  return !weft_is_cell(pair) && weft_layout(pair.array) == layout;
+}
+
+WeftValue weft_list_flatten(WeftValue list, WeftLayout layout) {
+  if (list.tag == WEFT_NULL || is_flat_in(list, layout)) return weft_retain(list);
+  WeftArray *array = weft_array_new(layout, weft_length(list));
+  size_t size = weft_element_size(layout);
+  int64_t done = 0;
+  WEFT_EACH_PAIR(rest, list) {
+    if (layout != WEFT_BOXED && is_flat_in(rest, layout)) {
+      memcpy((char *)array->data + done * size,
+             (char *)rest.array->data + weft_flat_start(rest) * size, weft_length(rest) * size);
+      break;
+    }
+    weft_element_init(array, done++, weft_retain(weft_car(rest)));
+  }
+  return weft_tagged(weft_list_tag(array->length, false), array);
+}
+
+WeftValue weft_list_tail(WeftValue list, int64_t count) {
+  for (; count > 0 && weft_is_cell(list); count--) list = weft_field(list.record, 1);
+  if (count == 0) return list;
+  int64_t length = weft_length(list) - count;
+  return length ? weft_tagged(weft_list_tag(length, false), list.array) : weft_null();
+}

@@ -1,0 +1,14 @@
+// Making exact numbers, for the files that compute with them.
+#pragma once
+
+#include "value.h"
+
+typedef __int128 WeftWide;
+
+// The integer or the fraction in lowest terms. Fails if the denominator is 0 or a part does not fit.
+WeftValue weft_ratio(WeftWide numerator, WeftWide denominator);
+WeftValue weft_float_to_exact(double x);
+uint64_t weft_unsigned_gcd(uint64_t a, uint64_t b);
+
+static inline uint64_t weft_magnitude(int64_t n) { return n < 0 ? -(uint64_t)n : (uint64_t)n; }
+static inline bool weft_fits_int(WeftWide n) { return n == (int64_t)n; }
