@@ -16,6 +16,7 @@ COMMON_FLAGS := -D_GNU_SOURCE -Wall -Wextra -Werror -fno-pie
 # What a compiled program may need. The linker keeps only those that it uses.
 RUNTIME_LIBS := -l:libjpeg.a -l:libpng16.a -l:libz.a -l:libutf8proc.a -l:libpcre2-32.a \
   -l:libpcre2-8.a -l:libstdc++.a -lmimalloc -lsleef -lm
+LINK_FLAGS := -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"'
 RUNTIME_FLAGS := $(COMMON_FLAGS) -O2 -g -march=x86-64 -ftls-model=local-exec -ffp-contract=off \
   -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng)
 
@@ -50,10 +51,10 @@ clean:
 
 build/weft: $(COMPILER_OBJECTS)
 	$(call step,LINK) $(CC) $(LINKER) -o $@ $^ -Wl,--as-needed $(COMPILER_LIBS) \
-	  -Wl,--unresolved-symbols=ignore-all
+	  -Wl,--unresolved-symbols=ignore-all,--noinhibit-exec
 
 build/src/codegen/%.o: COMPILER_FLAGS += $(LLVM_CFLAGS)
-build/src/driver/link.o: COMPILER_FLAGS += -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"'
+build/src/driver/link.o: COMPILER_FLAGS += $(LINK_FLAGS)
 build/src/driver/link.o: Makefile
 
 build/src/%.o: src/%.c
@@ -86,3 +87,5 @@ build/runtime/%.o: runtime/%.cc
 	$(call step,CXX) $(CXX) -std=gnu++17 -fno-exceptions $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<
 
 -include $(COMPILER_OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d)
+
+include tests/tests.mk

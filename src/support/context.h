@@ -15,6 +15,13 @@ typedef struct {
   char **disabled_rules; // ends with NULL; may be NULL
 } Options;
 
+// A file that the program required, as it was read. `weft run` compiles again if one changes.
+typedef struct RequiredFile {
+  const char *path, *bytes;
+  size_t size;
+  const struct RequiredFile *next;
+} RequiredFile;
+
 typedef struct Ctx {
   Options options;
   GPtrArray *blocks; // the arena
@@ -25,6 +32,7 @@ typedef struct Ctx {
   struct Diagnostics *diagnostics;
   struct Prelude *prelude;
   struct Trace *trace;
+  const RequiredFile *required_files;
   GHashTable *types;
 } Ctx;
 
