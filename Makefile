@@ -89,3 +89,4 @@ build/runtime/%.o: runtime/%.cc
 -include $(COMPILER_OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d)
 
 include tests/tests.mk
+include bench/bench.mk
