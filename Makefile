@@ -78,7 +78,7 @@ build/embedded/%.o: scripts/embed
 # ---- The runtime ----
 
 build/libweft.a: $(RUNTIME_OBJECTS) runtime
-	$(call step,AR) rm -f $@ && $(AR) rcs $@ $(RUNTIME_OBJECTS)
+	$(call step,AR) rm -f $@ && $(AR) qcs $@ $(RUNTIME_OBJECTS)
 
 build/runtime/%.o: runtime/%.c
 	$(call step,CC) $(CC) -std=gnu17 $(RUNTIME_FLAGS) -MMD -MP -c -o $@ $<

@@ -27,7 +27,7 @@ build/tests/%.o: tests/%.c
 build/tests/libcompiler.a: $(filter-out build/src/driver/main.o,$(COMPILER_OBJECTS))
 build/tests/libharness.a: $(call objects_of,tests/support/*.c)
 build/tests/lib%.a:
-	$(call step,AR) rm -f $@ && $(AR) rcs --thin $@ $^
+	$(call step,AR) rm -f $@ && $(AR) qcs --thin $@ $^
 
 $(foreach suite,$(SUITES),$(eval build/tests/$(suite)/run: $(call objects_of,tests/$(suite)/*.c)))
 $(UNIT_TESTS): %: %.o build/libweft.a

@@ -1,0 +1,67 @@
+// A draft takes the permissions of the file that it replaces, and leaves a link to that file alone.
+#include "draft.h"
+
+#include "runtime.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct WeftDraft {
+  const char *path;
+  char *target; // the path with its links followed
+  char *name; // of the draft; NULL for a device or a pipe, which is written in place
+  FILE *file;
+  WeftCleanup removal;
+};
+
+void weft_fail_writing(const char *path, const char *cause) {
+  weft_fail("cannot write %s: %s", path, cause);
+}
+
+static void remove_draft(void *name) { unlink(name); }
+
+static void create_beside_target(WeftDraft *draft) {
+  const char *slash = strrchr(draft->target, '/');
+  int folder_length = slash ? (int)(slash + 1 - draft->target) : 0;
+  do {
+    free(draft->name);
+    if (asprintf(&draft->name, "%.*s.weft-%08x", folder_length, draft->target, arc4random()) < 0)
+      weft_fail_memory();
+    draft->file = fopen(draft->name, "wbxe");
+  } while (!draft->file && errno == EEXIST);
+  if (!draft->file) weft_fail_writing(draft->path, strerror(errno));
+  draft->removal = (WeftCleanup){.run = remove_draft, .data = draft->name};
+  weft_cleanup_add(&draft->removal);
+}
+
+WeftDraft *weft_draft_open(const char *path) {
+  WeftDraft *draft = weft_reallocate(NULL, sizeof *draft);
+  *draft = (WeftDraft){.path = path};
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    if (!(draft->file = fopen(path, "wbe"))) weft_fail_writing(path, strerror(errno));
+    return draft;
+  }
+  draft->target = exists ? realpath(path, NULL) : strdup(path);
+  if (!draft->target || (exists && access(path, W_OK) != 0))
+    weft_fail_writing(path, strerror(errno));
+  create_beside_target(draft);
+  if (exists) fchmod(fileno(draft->file), old.st_mode & ACCESSPERMS);
+  return draft;
+}
+
+FILE *weft_draft_file(const WeftDraft *draft) { return draft->file; }
+
+void weft_draft_commit(WeftDraft *draft) {
+  if (ferror(draft->file) || fclose(draft->file) != 0 ||
+      (draft->name && rename(draft->name, draft->target) != 0))
+    weft_fail_writing(draft->path, strerror(errno));
+  if (draft->name) weft_cleanup_remove(&draft->removal);
+  free(draft->name);
+  free(draft->target);
+  free(draft);
+}
