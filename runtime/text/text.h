@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// ---- Bytes that grow (buffer.c) ----
+// ---- Bytes that grow (utf8.c) ----
 
 // Starts zeroed, or as WEFT_LOCAL_TEXT makes it.
 typedef struct {
@@ -51,7 +51,7 @@ void weft_text_add_format(WeftText *text, const char *format, ...)
 WeftArray *weft_text_to_string(WeftText *text);
 char *weft_text_to_c(WeftText *text); // from malloc
 
-// ---- Strings (buffer.c) ----
+// ---- Strings (utf8.c) ----
 
 enum { WEFT_REPLACEMENT_CHAR = 0xfffd };
 // Decodes the first of `size` bytes, at least one, and returns how many it took. As in Racket, each
