@@ -36,7 +36,7 @@ void weft_cleanup_remove(WeftCleanup *cleanup) {
 static _Noreturn void end_program(int status, const char *message) {
   pthread_mutex_lock(&ending);
   weft_catcher = NULL;
-  weft_flush_outputs();
+  if (!weft_flush_outputs()) status = 1;
   if (message) fputs(message, stderr);
   while (cleanups) {
     WeftCleanup *cleanup = cleanups;

@@ -34,4 +34,5 @@ WeftValue weft_number_from_text(const char *text, size_t length, int radix);
 
 char *weft_describe(WeftValue value); // as `print` shows it, cut short if it is long
 char *weft_display_text(WeftValue value); // as `display` shows it, whole
-void weft_flush_outputs(void); // never fails; runs at exit and before a failure is reported
+// Runs at exit and before a failure is reported. Gives false, having said why, if output was lost.
+bool weft_flush_outputs(void);

@@ -34,10 +34,14 @@ static int flags_for(WeftArray *exists) {
     const char *mode;
     int flags;
   } modes[] = {
-      {"error", O_CREAT | O_EXCL},    {"append", O_CREAT | O_APPEND},
-      {"update", 0},                  {"can-update", O_CREAT},
-      {"replace", O_CREAT | O_TRUNC}, {"truncate", O_CREAT | O_TRUNC},
-      {"must-truncate", O_TRUNC},     {"truncate/replace", O_CREAT | O_TRUNC},
+      {"error", O_CREAT | O_EXCL},
+      {"append", O_CREAT | O_APPEND},
+      {"update", 0},
+      {"can-update", O_CREAT},
+      {"replace", O_CREAT | O_TRUNC},
+      {"truncate", O_CREAT | O_TRUNC},
+      {"must-truncate", O_TRUNC},
+      {"truncate/replace", O_CREAT | O_TRUNC},
   };
   FILE_NAME mode = weft_string_to_c(exists);
   for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)

@@ -172,7 +172,9 @@ static WeftValue read_line(WeftPort *port, int64_t ends, uint32_t tag) {
   return end_input(port, line);
 }
 
-WeftValue weft_read_line(WeftPort *port, int64_t ends) { return read_line(port, ends, WEFT_STRING); }
+WeftValue weft_read_line(WeftPort *port, int64_t ends) {
+  return read_line(port, ends, WEFT_STRING);
+}
 WeftValue weft_read_bytes_line(WeftPort *port, int64_t ends) {
   return read_line(port, ends, WEFT_BYTES);
 }

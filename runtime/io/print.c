@@ -5,9 +5,15 @@
 #include "io/structure.h"
 
 const WeftAbbreviation weft_abbreviations[] = {
-    {"unquote-splicing", ",@"}, {"unsyntax-splicing", "#,@"}, {"quote", "'"},
-    {"quasiquote", "`"},        {"unquote", ","},             {"syntax", "#'"},
-    {"quasisyntax", "#`"},      {"unsyntax", "#,"},           {NULL, NULL},
+    {"unquote-splicing", ",@"},
+    {"unsyntax-splicing", "#,@"},
+    {"quote", "'"},
+    {"quasiquote", "`"},
+    {"unquote", ","},
+    {"syntax", "#'"},
+    {"quasisyntax", "#`"},
+    {"unsyntax", "#,"},
+    {NULL, NULL},
 };
 
 typedef struct {
@@ -56,10 +62,10 @@ static const char *abbreviation_of(WeftValue list) {
 static void print_list(Printer *p, WeftValue list, WeftStyle style) {
   const char *mark = style == WEFT_QUOTED ? abbreviation_of(list) : NULL;
   if (mark) return print_after(p, mark, weft_car(weft_cdr(list)), style);
-  const char *before = style != WEFT_PRINT              ? "("
-                       : weft_is_list(list)             ? "(list "
+  const char *before = style != WEFT_PRINT            ? "("
+                       : weft_is_list(list)           ? "(list "
                        : weft_is_pair(weft_cdr(list)) ? "(list* "
-                                                        : "(cons ";
+                                                      : "(cons ";
   do {
     print_after(p, before, weft_car(list), style);
     before = " ";
@@ -137,15 +143,17 @@ static const char *const comparison_names[] = {
 
 static void print_hash(Printer *p, WeftTable *hash, WeftStyle style) {
   bool as_call = style == WEFT_PRINT;
-  weft_text_add_format(p->out, as_call ? "(hash%s" : "#hash%s(", comparison_names[hash->comparison]);
+  weft_text_add_format(p->out, as_call ? "(hash%s" : "#hash%s(",
+                       comparison_names[hash->comparison]);
   weft_table_each(hash, print_entry, &(Entries){p, style, as_call ? " " : "("});
   add(p, ")");
 }
 
 static void print_set(Printer *p, WeftTable *set, WeftStyle style) {
   bool as_call = style == WEFT_PRINT;
-  weft_text_add_format(p->out, as_call ? "(%sset%s" : "#<%sset%s:",
-                       set->is_mutable ? "mutable-" : "", comparison_names[set->comparison]);
+  weft_text_add_format(p->out,
+                       as_call ? "(%sset%s" : "#<%sset%s:", set->is_mutable ? "mutable-" : "",
+                       comparison_names[set->comparison]);
   weft_table_each(set, print_member, &(Entries){.printer = p, .style = style});
   add(p, as_call ? ")" : ">");
 }
@@ -162,7 +170,8 @@ static bool print_label(Printer *p, WeftValue value) {
 
 static void print_value(Printer *p, WeftValue value, WeftStyle style) {
   if (!weft_is_compound(value)) {
-    bool needs_quote = value.tag == WEFT_NULL || value.tag == WEFT_SYMBOL || value.tag == WEFT_KEYWORD;
+    bool needs_quote =
+        value.tag == WEFT_NULL || value.tag == WEFT_SYMBOL || value.tag == WEFT_KEYWORD;
     if (style == WEFT_PRINT && needs_quote) add(p, "'");
     return weft_print_atom(p->out, value, style);
   }

@@ -5,8 +5,8 @@
 #include <ctype.h>
 
 const WeftCharName weft_char_names[] = {
-    {"nul", 0},       {"backspace", '\b'}, {"tab", '\t'},      {"newline", '\n'}, {"vtab", '\v'},
-    {"page", '\f'},   {"return", '\r'},    {"space", ' '},     {"rubout", 0x7f},  {"null", 0},
+    {"nul", 0},       {"backspace", '\b'}, {"tab", '\t'},  {"newline", '\n'}, {"vtab", '\v'},
+    {"page", '\f'},   {"return", '\r'},    {"space", ' '}, {"rubout", 0x7f},  {"null", 0},
     {"delete", 0x7f}, {"linefeed", '\n'},  {NULL, 0},
 };
 

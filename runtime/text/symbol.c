@@ -1,4 +1,5 @@
-// The table of the names of symbols and keywords. Those in the program's text enter it on first use.
+// The table of the names of symbols and keywords. Those in the program's text enter it on first
+// use.
 #include "text/text.h"
 
 #include <pthread.h>

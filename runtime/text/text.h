@@ -16,7 +16,8 @@ typedef struct {
 } WeftText;
 
 // A text that takes no allocation while it is short. It lives until its block ends.
-#define WEFT_LOCAL_TEXT ((WeftText){.bytes = (char[WEFT_LOCAL_SIZE]){0}, .capacity = WEFT_LOCAL_SIZE})
+#define WEFT_LOCAL_TEXT                                                                            \
+  ((WeftText){.bytes = (char[WEFT_LOCAL_SIZE]){0}, .capacity = WEFT_LOCAL_SIZE})
 enum { WEFT_LOCAL_SIZE = 160 };
 
 void weft_text_grow(WeftText *text, size_t extra);
