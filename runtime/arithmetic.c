@@ -58,22 +58,16 @@ static WeftWide bottom(WeftValue exact) { return weft_denominator(exact); }
 
 // ---- Between exact numbers and floats ----
 
-// A finite float is `digits` times two to the `exponent`.
-typedef struct {
-  int64_t digits;
-  int exponent;
-} Binary;
-
-static Binary binary_of(double x) {
+WeftBinary weft_binary(double x) {
   int exponent;
   double fraction = frexp(x, &exponent);
-  return (Binary){(int64_t)ldexp(fraction, FLOAT_DIGITS), exponent - FLOAT_DIGITS};
+  return (WeftBinary){(int64_t)ldexp(fraction, FLOAT_DIGITS), exponent - FLOAT_DIGITS};
 }
 
 WeftValue weft_float_to_exact(double x) {
   if (!isfinite(x)) weft_fail("no exact representation for %s", weft_describe(weft_float(x)));
   if (x >= -0x1p63 && x < 0x1p63 && x == (double)(int64_t)x) return weft_int((int64_t)x);
-  Binary parts = binary_of(x);
+  WeftBinary parts = weft_binary(x);
   int denominator_bits = -parts.exponent - __builtin_ctzll(parts.digits);
   if (parts.exponent >= 0 || denominator_bits > 62)
     weft_fail("overflow: %s as an exact number does not fit in 64 bits",
@@ -149,7 +143,7 @@ static Order order_of(WeftWide a, WeftWide b) { return (a > b) - (a < b); }
 static Order compare_exact_to_float(WeftValue a, double x) {
   if (isnan(x)) return UNORDERED;
   if (fabs(x) > 0x1p63) return x > 0 ? LESS : GREATER;
-  Binary parts = binary_of(x);
+  WeftBinary parts = weft_binary(x);
   WeftWide product = parts.digits * bottom(a);
   if (parts.exponent >= 0) return order_of(top(a), product * ((WeftWide)1 << parts.exponent));
   int shift = parts.exponent < -126 ? 126 : -parts.exponent;

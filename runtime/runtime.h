@@ -21,7 +21,7 @@ static inline void weft_push(WeftArray *builder, WeftValue value) {
   weft_element_init(builder, builder->length++, value);
 }
 
-// ---- Numbers as text (number_text.c) ----
+// ---- Numbers as text (number_write.c, number_read.c) ----
 
 enum { WEFT_NUMBER_TEXT_SIZE = 144 };
 // Writes the number as Racket does, with no terminator, and returns the length. The radix is 2, 8,
