@@ -14,16 +14,4 @@ int64_t weft_gcd(int64_t a, int64_t b) {
   return (int64_t)divisor;
 }
 
-// The exponent is not negative.
-int64_t weft_integer_power(int64_t base, int64_t exponent) {
-  int64_t result = 1, square = base;
-  for (int64_t rest = exponent;;) {
-    if (rest & 1 && __builtin_mul_overflow(result, square, &result)) break;
-    rest >>= 1;
-    if (rest <= 0) return result;
-    if (__builtin_mul_overflow(square, square, &square)) break;
-  }
-  weft_fail_overflow(base, exponent);
-}
-
 int64_t weft_integer_length(int64_t n) { return 63 - __builtin_clrsbll(n); }
