@@ -83,19 +83,19 @@ WeftArray *weft_substring(WeftArray *string, int64_t start, int64_t end) {
   return weft_string_from_chars((uint32_t *)string->data + start, end - start);
 }
 
-static void check_range(WeftValue whole, int64_t start, int64_t end) {
+void weft_check_range(WeftValue whole, int64_t start, int64_t end) {
   if (start < 0 || start > whole.array->length) weft_fail_index(whole, start);
   if (end > whole.array->length) weft_fail_index(whole, end);
   if (end < start) weft_fail("the ending index %ld is before the starting index %ld", end, start);
 }
 
 WeftArray *weft_checked_substring(WeftArray *string, int64_t start, int64_t end) {
-  check_range(string_value(string), start, end);
+  weft_check_range(string_value(string), start, end);
   return weft_substring(string, start, end);
 }
 
 WeftArray *weft_subbytes(WeftArray *bytes, int64_t start, int64_t end) {
-  check_range(weft_tagged(WEFT_BYTES, bytes), start, end);
+  weft_check_range(weft_tagged(WEFT_BYTES, bytes), start, end);
   return weft_substring(bytes, start, end);
 }
 
