@@ -5,7 +5,8 @@
 
 typedef __int128 WeftWide;
 
-// The integer or the fraction in lowest terms. Fails if the denominator is 0 or a part does not fit.
+// The integer or the fraction in lowest terms. Fails if the denominator is 0 or a part does not
+// fit.
 WeftValue weft_ratio(WeftWide numerator, WeftWide denominator);
 uint64_t weft_unsigned_gcd(uint64_t a, uint64_t b);
 

@@ -15,7 +15,7 @@ static uint64_t scramble(uint64_t x) {
   return x ^ x >> 31;
 }
 
-// Without `random-seed` each run differs, as in Racket. 
+// Without `random-seed` each run differs, as in Racket.
 static __attribute__((constructor)) void seed_by_chance(void) {
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
@@ -23,7 +23,8 @@ static __attribute__((constructor)) void seed_by_chance(void) {
 }
 
 void weft_random_seed(int64_t seed) {
-  if (seed < 0 || seed > INT32_MAX) weft_fail_type("an integer from 0 to 2147483647", weft_int(seed));
+  if (seed < 0 || seed > INT32_MAX)
+    weft_fail_type("an integer from 0 to 2147483647", weft_int(seed));
   counter = scramble((uint64_t)seed + 1);
 }
 

@@ -27,8 +27,8 @@ static uint64_t hash_text(const WeftArray *text) {
   uint64_t state = size * UINT64_C(0xff51afd7ed558ccd);
   if (size == 0) return state;
   if (size < 4)
-    return weft_mix(state,
-                    load(bytes, 1) | load(bytes + size / 2, 1) << 8 | load(bytes + size - 1, 1) << 16);
+    return weft_mix(state, load(bytes, 1) | load(bytes + size / 2, 1) << 8 |
+                               load(bytes + size - 1, 1) << 16);
   if (size < 8) return weft_mix(state, load(bytes, 4) | load(bytes + size - 4, 4) << 32);
   for (size_t i = 0; i + 8 < size; i += 8) state = weft_mix(state, load(bytes + i, 8));
   return weft_mix(state, load(bytes + size - 8, 8));

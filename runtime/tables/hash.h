@@ -5,8 +5,8 @@
 
 // Folds a 128-bit product, so that every bit of the result depends on every bit of the word.
 static inline uint64_t weft_mix(uint64_t state, uint64_t word) {
-  unsigned __int128 product =
-      (unsigned __int128)(state ^ word ^ UINT64_C(0x2d358dccaa6c78a5)) * UINT64_C(0x9e3779b97f4a7c15);
+  unsigned __int128 product = (unsigned __int128)(state ^ word ^ UINT64_C(0x2d358dccaa6c78a5)) *
+                              UINT64_C(0x9e3779b97f4a7c15);
   return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 

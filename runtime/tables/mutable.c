@@ -60,7 +60,8 @@ static void index_entry(Table *table, Slot slot) {
 // Moves to storage with room to spare, closing the gaps that removals left.
 static __attribute__((noinline)) void make_room(Table *table) {
   Table old = *table;
-  if (old.base.count >= LARGEST_CAPACITY) weft_fail("a table holds at most %d keys", LARGEST_CAPACITY);
+  if (old.base.count >= LARGEST_CAPACITY)
+    weft_fail("a table holds at most %d keys", LARGEST_CAPACITY);
   uint32_t capacity = SMALLEST_CAPACITY;
   while (capacity < LARGEST_CAPACITY && capacity <= old.base.count * 3 / 2) capacity *= 2;
   use_new_storage(table, capacity);

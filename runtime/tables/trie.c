@@ -159,7 +159,8 @@ static Node *put(Trie *trie, Node *node, const Search *search, WeftValue value, 
   if (!at.is_taken) {
     memmove(slot + 1, slot, (node->count++ - at.index) * sizeof *slot);
     node->present |= digit_bit(search->hash.bits, shift);
-    *slot = (Slot){weft_entry(weft_retain(search->key), value), search->hash.bits, trie->insertions++};
+    *slot =
+        (Slot){weft_entry(weft_retain(search->key), value), search->hash.bits, trie->insertions++};
     trie->base.count++;
   } else if (!is_child(slot) && holds_key(slot, search)) {
     weft_release(weft_entry_swap(&slot->entry, value));
@@ -271,7 +272,8 @@ static inline void each_value(WeftForeign *self, void (*visit)(WeftValue)) {
 
 static void destroy(WeftForeign *self) { each_value(self, weft_release); }
 
-static const WeftTableClass class = {{sizeof(Trie), destroy, each_value}, each_entry, weft_trie_find};
+static const WeftTableClass class = {
+    {sizeof(Trie), destroy, each_value}, each_entry, weft_trie_find};
 
 WeftTable *weft_trie_new(WeftComparison comparison) {
   WeftTable *table = weft_foreign_new(&class.base);
