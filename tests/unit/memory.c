@@ -163,4 +163,6 @@ static void add_cases(void) {
   ADD_TEST(accepts_the_features_that_every_cpu_has);
 }
 
-int main(void) { return run_suite("memory", add_cases, NULL); }
+int main(int count G_GNUC_UNUSED, char **arguments) {
+  return run_suite("memory", add_cases, arguments + 1);
+}

@@ -147,4 +147,6 @@ static void add_cases(void) {
   ADD_TEST(a_race_on_a_table_corrupts_nothing);
 }
 
-int main(void) { return run_suite("tables", add_cases, NULL); }
+int main(int count G_GNUC_UNUSED, char **arguments) {
+  return run_suite("tables", add_cases, arguments + 1);
+}
