@@ -25,6 +25,13 @@ void *arena_copy(Ctx *cx, const void *bytes, size_t size) {
   return size ? memcpy(copy, bytes, size) : copy;
 }
 
+void *arena_grow(Ctx *cx, void *items, int count, int *capacity, size_t item_size) {
+  if (count < *capacity) return items;
+  *capacity = MAX(4, 2 * count);
+  void *larger = arena_alloc(cx, *capacity * item_size);
+  return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
 char *arena_printf(Ctx *cx, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);

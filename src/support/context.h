@@ -46,6 +46,24 @@ GHashTable *arena_map(Ctx *cx);
 void arena_own(Ctx *cx, void *object, GDestroyNotify destroy);
 void arena_release(Ctx *cx);
 
+// Returns `items`, or a larger copy if it has no room for one more.
+void *arena_grow(Ctx *cx, void *items, int count, int *capacity, size_t item_size);
+
+// A growing array in the arena. It starts zeroed.
+#define ARRAY_OF(type)                                                                             \
+  struct {                                                                                         \
+    type *items;                                                                                   \
+    int count, capacity;                                                                           \
+  }
+#define ARRAY_ADD(cx, array, ...)                                                                  \
+  do {                                                                                             \
+    typeof(array) array_ = (array);                                                                \
+    typeof(*array_->items) item_ = __VA_ARGS__;                                                    \
+    array_->items =                                                                                \
+        arena_grow(cx, array_->items, array_->count, &array_->capacity, sizeof(typeof(item_)));    \
+    array_->items[array_->count++] = item_;                                                        \
+  } while (0)
+
 #define NEW(cx, type) ((type *)arena_alloc(cx, sizeof(type)))
 #define NEW_ARRAY(cx, type, count) ((type *)arena_alloc(cx, sizeof(type) * (size_t)(count)))
 

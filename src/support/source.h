@@ -8,6 +8,7 @@ typedef struct Source {
   const char *text; // valid UTF-8, with a NUL after it
   size_t size;
   bool is_library; // part of the prelude or of the built-in rules
+  bool is_damaged; // it was not UTF-8, and that has been reported
   const uint32_t *line_starts;
   int line_count;
 } Source;
@@ -21,6 +22,7 @@ typedef struct {
   int line, column; // from 1; columns count characters
 } Position;
 
+// Copies the text, without any byte-order mark and with CRLF as LF.
 const Source *source_new(Ctx *cx, const char *path, const char *text, size_t size, bool is_library);
 Position span_position(Span span);
 

@@ -40,6 +40,7 @@ struct Datum {
     struct {
       const char *name; // from g_intern_string; a keyword's has no "#:"
       const struct Alias *alias; // set on a symbol that a macro introduced
+      const struct Credit *credit; // set if a call of it is reported under another name
     } symbol;
     struct {
       const Datum **items;
