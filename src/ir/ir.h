@@ -122,6 +122,7 @@ struct Expr {
     struct {
       PrimId id;
       int index; // the field of %struct-ref and %struct-set!; the Kinds that %is? tests for
+      bool swapped; // on %accumulate!: the slot is the second operand of the operator
       union {
         const StructInfo *info; // of the %struct primitives
         struct Procedure *procedure; // of the %closure primitives
@@ -130,6 +131,7 @@ struct Expr {
     } prim;
     struct {
       bool spreads; // the last argument is a list of further arguments
+      Function *named; // the target before inference chose a copy of it; NULL if indirect
       Function *target; // once set, args are just the target's arguments
     } call;
     struct {

@@ -1,0 +1,56 @@
+// A program of first-order functions: the IR after lambda lifting. It has no LAMBDA and no LETREC.
+#pragma once
+
+#include "ir/type.h"
+
+struct Function {
+  const char *name;
+  uint32_t id;
+  Params params; // no rest
+  Expr *body;
+  Var *site; // in library code, the parameter that says where the user called it
+  struct Instances *instances; // belongs to src/infer
+  const Type *result;
+  bool overwrites; // may replace a counted value in a container
+  int tail_cycle; // shared by functions that reach each other by tail calls; else 0
+  bool *owns; // for each parameter: the caller gives up a reference
+  void *scratch;
+};
+
+// A lambda as a value. A closure is a record of its captures.
+typedef struct Procedure {
+  const Lambda *lambda;
+  int capture_count;
+  Function **clauses; // each takes the captures, then the arguments, then any rest list
+  uint32_t shape;
+  Cell **escaped_captures; // set once some call of an unknown procedure may reach it
+} Procedure;
+
+typedef struct Program {
+  Function *main;
+  GPtrArray *functions; // after inference, all that main reaches, callees first
+  GPtrArray *procedures;
+  GPtrArray *structs; // of Site
+  GPtrArray *statics; // of Cell: the top-level variables that functions use
+  GPtrArray *origins; // where it may fail; a site is an index here
+  GHashTable *origin_indices;
+} Program;
+
+Program *program_new(Ctx *cx);
+Function *function_new(Ctx *cx, const char *name, Params params);
+Cell *cell_new(Ctx *cx);
+uint32_t program_site(Program *program, const Origin *at);
+Site *program_struct(Ctx *cx, Program *program, const StructInfo *info);
+
+// A call of a known function. Any other CALL takes the procedure, a site, then the arguments.
+Expr *ir_direct_call(Ctx *cx, const Origin *at, Function *target, int count, Expr *const *args);
+
+// The result of a projection is borrowed from its first operand, or from a static.
+bool ir_is_projection(const Expr *e);
+
+// On %unbox and %set-box! of a slot: the first leaves it empty, and the second finds it so.
+enum { SLOT_MOVES = 1 };
+// The type of what a slot holds.
+const Type *slot_type(const Var *slot);
+
+void program_print(GString *out, const Program *program);

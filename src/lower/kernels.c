@@ -1,0 +1,2 @@
+#include "lower/passes.h"
+void plan_kernels(Ctx *cx, Program *program) { (void)cx; (void)program; }

@@ -1,0 +1,17 @@
+#include "lower/lower.h"
+
+#include "infer/infer.h"
+#include "lower/passes.h"
+
+Program *lower_program(Ctx *cx, Expr *source) {
+  Program *program = lift(cx, source);
+  find_slots(cx, program->main);
+  FOR_EACH(Procedure *, procedure, program->procedures) {
+    for (int i = 0; i < procedure->lambda->clause_count; i++) find_slots(cx, procedure->clauses[i]);
+  }
+  infer(cx, program);
+  find_tail_cycles(cx, program);
+  plan_kernels(cx, program);
+  count_references(cx, program);
+  return program;
+}

@@ -1,0 +1,35 @@
+// Who holds each reference.
+//
+// An owned variable holds a count, which it must give away or release. A borrowed one holds none:
+// it is kept alive by its roots, which are owned variables, or else by its function's caller.
+#pragma once
+
+#include "ir/program.h"
+
+// Sorted by id, and never changed once made.
+typedef struct {
+  int count;
+  Var **vars;
+} VarSet;
+
+VarSet set_union(Ctx *cx, VarSet a, VarSet b);
+VarSet set_difference(Ctx *cx, VarSet a, VarSet b);
+bool set_has(VarSet set, const Var *var);
+
+// A variable's scratch, from decide_ownership on.
+typedef struct {
+  bool owned;
+  bool is_volatile; // borrowed from a place that may be overwritten once its `let` has ended
+  int order; // of binding
+  VarSet roots; // an owned variable is its own root
+  bool *promise; // of a function's parameter: its entry in `owns`
+} Holding;
+
+void decide_ownership(Ctx *cx, Program *program);
+
+bool is_owned(const Expr *atom);
+VarSet roots_of(const Expr *atom);
+// Whether the primitive, call or jump takes over a reference to this operand.
+bool consumes(const Expr *e, int position);
+// Whether the `let` binds a variable that borrows from its value's operand.
+bool binds_borrowed(const Expr *let);

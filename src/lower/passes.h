@@ -1,0 +1,22 @@
+// The passes that lower_program runs, in order. Each changes the program in place.
+#pragma once
+
+#include "ir/program.h"
+
+// Lambda lifting. A function called by name takes its free variables as arguments; a lambda used as
+// a value is a record of them, so a letrec group makes no cycle. Top-level variables are statics.
+Program *lift(Ctx *cx, Expr *program);
+
+// Marks the boxes that never leave their function, and turns folds into them into %accumulate!.
+void find_slots(Ctx *cx, Function *function);
+
+// Inference runs here.
+
+// Turns a function's tail calls of itself into a loop, and marks the cycles of other tail calls.
+void find_tail_cycles(Ctx *cx, Program *program);
+
+// Gives a Kernel to each FOR that may use SIMD or threads, and tells its report why not otherwise.
+void plan_kernels(Ctx *cx, Program *program);
+
+// Inserts %retain and %release, so that each object is freed after its last use.
+void count_references(Ctx *cx, Program *program);
