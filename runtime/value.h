@@ -81,7 +81,8 @@ typedef struct {
   uint32_t field_count;
   uint32_t flags;
 } WeftShape;
-enum { WEFT_TRANSPARENT = 1, WEFT_TAKES_KEYWORDS = 2 };
+// The closures of a library procedure differ only in where failures are reported, and are all `eq?`.
+enum { WEFT_TRANSPARENT = 1, WEFT_TAKES_KEYWORDS = 2, WEFT_LIBRARY = 4 };
 
 // How an array stores its elements. Inference picks the narrowest that holds all it may be given.
 typedef enum {

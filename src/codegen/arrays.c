@@ -8,23 +8,30 @@ static const Kinds layout_kinds[] = {
 
 LLVMTypeRef layout_type(Gen *g, WeftLayout layout) {
   if (layout == WEFT_BOXED) return runtime_value_type(g);
-  return layout == WEFT_F64 ? g->f64 : LLVMIntTypeInContext(g->context, 8 * weft_element_size(layout));
+  return layout == WEFT_F64 ? g->f64
+                            : LLVMIntTypeInContext(g->context, 8 * weft_element_size(layout));
 }
 
 Ref array_field(Gen *g, Ref array, size_t field) {
-  return load(g, field == offsetof(WeftArray, data) ? g->pointer : g->i64, offset(g, array, field), MEMORY_ARRAY);
+  return load(g, field == offsetof(WeftArray, data) ? g->pointer : g->i64, offset(g, array, field),
+              MEMORY_ARRAY);
 }
 
 static Ref array_flags(Gen *g, Ref array) {
   return load(g, g->i32, offset(g, array, offsetof(WeftObject, shape)), MEMORY_ARRAY);
 }
 
-Ref array_layout(Gen *g, Ref array) { return with(g, LLVMAnd, array_flags(g, array), WEFT_LAYOUT_MASK); }
+Ref array_layout(Gen *g, Ref array) {
+  return with(g, LLVMAnd, array_flags(g, array), WEFT_LAYOUT_MASK);
+}
 
-static Ref array_length(Gen *g, Val v) { return array_field(g, as_pointer(g, v), offsetof(WeftArray, length)); }
+static Ref array_length(Gen *g, Val v) {
+  return array_field(g, as_pointer(g, v), offsetof(WeftArray, length));
+}
 
 static Ref element_at(Gen *g, Ref array, Ref index, WeftLayout layout) {
-  return element_address(g, layout_type(g, layout), array_field(g, array, offsetof(WeftArray, data)), index);
+  return element_address(g, layout_type(g, layout),
+                         array_field(g, array, offsetof(WeftArray, data)), index);
 }
 
 static Place boxed_place(Gen *g, Ref address) {
@@ -49,7 +56,8 @@ static Val for_each_layout(Gen *g, const Access *access, Forms layouts, const Ty
     WeftLayout layout = 31 - __builtin_clz(layouts);
     layouts &= ~(1 << layout);
     BasicBlock next = NULL;
-    if (layouts) next = when(g, compare_with(g, LLVMIntEQ, array_layout(g, access->array), layout), EVEN_ODDS);
+    if (layouts)
+      next = when(g, compare_with(g, LLVMIntEQ, array_layout(g, access->array), layout), EVEN_ODDS);
     Val v = access->emit(g, access, layout, element_at(g, access->array, access->index, layout));
     if (is_only) return convert(g, v, result);
     merge_add(g, &merge, v);
@@ -67,10 +75,15 @@ static Val read_element(Gen *g, const Access *access, WeftLayout layout, Ref add
 
 static Val write_element(Gen *g, const Access *access, WeftLayout layout, Ref address) {
   Val v = access->value;
-  if (layout == WEFT_BOXED && access->is_new) store_place(g, boxed_place(g, address), v);
-  else if (layout == WEFT_BOXED) overwrite(g, access->array, boxed_place(g, address), access->type, v);
-  else if (layout == WEFT_F64) store(g, as_float(g, v), address, MEMORY_ELEMENT);
-  else store(g, resize(g, layout == WEFT_BOOL ? v.tag : as_int(g, v), layout_type(g, layout), false), address, MEMORY_ELEMENT);
+  if (layout == WEFT_BOXED && access->is_new)
+    store_place(g, boxed_place(g, address), v);
+  else if (layout == WEFT_BOXED)
+    overwrite(g, access->array, boxed_place(g, address), access->type, v);
+  else if (layout == WEFT_F64)
+    store(g, as_float(g, v), address, MEMORY_ELEMENT);
+  else
+    store(g, resize(g, layout == WEFT_BOOL ? v.tag : as_int(g, v), layout_type(g, layout), false),
+          address, MEMORY_ELEMENT);
   return val_void(g);
 }
 
@@ -96,7 +109,8 @@ static Ref checked_index(Gen *g, const Expr *e, Val *args) {
 
 static void check_mutable(Gen *g, const Expr *e, Val array, const char *expected) {
   bool may_be_constant = array.type->kinds == KIND_BYTES || array.type->wild;
-  for (int i = 0; i < array.type->site_count; i++) may_be_constant |= array.type->sites[i]->is_constant;
+  for (int i = 0; i < array.type->site_count; i++)
+    may_be_constant |= array.type->sites[i]->is_constant;
   if (!may_be_constant) return;
   Ref flag = with(g, LLVMAnd, array_flags(g, as_pointer(g, array)), WEFT_IMMUTABLE);
   check_type(g, e->at, compare_with(g, LLVMIntEQ, flag, 0), expected, array);
@@ -107,16 +121,19 @@ static Ref layout_of_site(Gen *g, const Expr *e) {
 }
 
 static Val new_vector(Gen *g, const Expr *e, Val *args) {
-  Ref array = call_c(g, "weft_array_new", g->pointer, REFS(layout_of_site(g, e), integer(g->i64, e->arg_count)));
+  Ref array = call_c(g, "weft_array_new", g->pointer,
+                     REFS(layout_of_site(g, e), integer(g->i64, e->arg_count)));
   Val vector = val_tagged(g, e->type, NULL, array);
-  for (int i = 0; i < e->arg_count; i++) store_element(g, vector, integer(g->i64, i), args[i], true);
+  for (int i = 0; i < e->arg_count; i++)
+    store_element(g, vector, integer(g->i64, i), args[i], true);
   return vector;
 }
 
 static Val make_vector(Gen *g, const Expr *e, Val *args) {
   set_site(g, e->at);
-  Ref array = call_c(g, "weft_make_vector", g->pointer,
-                     REFS(layout_of_site(g, e), as_int(g, args[0]), as_int(g, args[1]), args[1].tag));
+  Ref array =
+      call_c(g, "weft_make_vector", g->pointer,
+             REFS(layout_of_site(g, e), as_int(g, args[0]), as_int(g, args[1]), args[1].tag));
   return val_tagged(g, e->type, NULL, array);
 }
 
@@ -127,14 +144,17 @@ static Val push(Gen *g, const Expr *e, Val builder, Val v) {
   set_site(g, e->at);
   call_c(g, "weft_array_reserve", g->none, REFS(array, integer(g->i64, 1)));
   continue_in(g, ready);
-  store(g, with(g, LLVMAdd, length, 1), offset(g, array, offsetof(WeftArray, length)), MEMORY_ARRAY);
+  store(g, with(g, LLVMAdd, length, 1), offset(g, array, offsetof(WeftArray, length)),
+        MEMORY_ARRAY);
   return store_element(g, builder, length, v, true);
 }
 
 static Val tally(Gen *g, const Expr *e, Val *args) {
   Ref index = checked_index(g, e, args);
-  Val count = load_element(g, as_pointer(g, args[0]), index, type_vector_layouts(args[0].type), type_of(g->cx, KINDS_INT));
-  return store_element(g, args[0], index, val_of(g, KINDS_INT, with(g, LLVMAdd, as_int(g, count), 1)), false);
+  Val count = load_element(g, as_pointer(g, args[0]), index, type_vector_layouts(args[0].type),
+                           type_of(g->cx, KINDS_INT));
+  return store_element(g, args[0], index,
+                       val_of(g, KINDS_INT, with(g, LLVMAdd, as_int(g, count), 1)), false);
 }
 
 static Val string_ref(Gen *g, const Expr *e, Val *args) {
@@ -148,7 +168,8 @@ static Val bytes_set(Gen *g, const Expr *e, Val *args) {
   check_mutable(g, e, args[0], "a mutable byte string");
   Ref index = checked_index(g, e, args), byte = as_int(g, args[2]);
   check_type(g, e->at, compare_with(g, LLVMIntULE, byte, UINT8_MAX), "a byte", args[2]);
-  store(g, resize(g, byte, g->i8, false), element_at(g, as_pointer(g, args[0]), index, WEFT_U8), MEMORY_ELEMENT);
+  store(g, resize(g, byte, g->i8, false), element_at(g, as_pointer(g, args[0]), index, WEFT_U8),
+        MEMORY_ELEMENT);
   return val_void(g);
 }
 
@@ -156,13 +177,17 @@ static Val finish_builder(Gen *g, const Expr *e, Val builder) {
   Ref array = as_pointer(g, builder);
   set_site(g, e->at);
   if (e->prim.id == PRIM_BUILT_LIST)
-    return from_runtime(g, e->type, call_c(g, "weft_builder_to_list", runtime_value_type(g), REFS(array)));
+    return from_runtime(g, e->type,
+                        call_c(g, "weft_builder_to_list", runtime_value_type(g), REFS(array)));
   bool is_string = e->prim.id == PRIM_BUILT_STRING;
   g_assert(!(type_content_kinds(builder.type, KIND_VECTOR) & ~(is_string ? KIND_CHAR : KIND_BYTE)));
-  if (is_string) return val_of(g, KIND_STRING, call_c(g, "weft_builder_to_string", g->pointer, REFS(array)));
+  if (is_string)
+    return val_of(g, KIND_STRING, call_c(g, "weft_builder_to_string", g->pointer, REFS(array)));
   if (type_content_kinds(builder.type, KIND_VECTOR)) return val_of(g, KIND_BYTES, array);
   release(g, builder);
-  return val_of(g, KIND_BYTES, call_c(g, "weft_array_new", g->pointer, REFS(integer(g->i32, WEFT_U8), integer(g->i64, 0))));
+  return val_of(
+      g, KIND_BYTES,
+      call_c(g, "weft_array_new", g->pointer, REFS(integer(g->i32, WEFT_U8), integer(g->i64, 0))));
 }
 
 Val emit_array_prim(Gen *g, const Expr *e, Val *args) {
@@ -173,16 +198,19 @@ Val emit_array_prim(Gen *g, const Expr *e, Val *args) {
   case PRIM_STRING_LENGTH:
   case PRIM_BYTES_LENGTH: return val_of(g, KINDS_INT, array_length(g, args[0]));
   case PRIM_VECTOR_REF:
-    return load_element(g, as_pointer(g, args[0]), checked_index(g, e, args), type_vector_layouts(args[0].type), e->type);
+    return load_element(g, as_pointer(g, args[0]), checked_index(g, e, args),
+                        type_vector_layouts(args[0].type), e->type);
   case PRIM_VECTOR_SET:
     check_mutable(g, e, args[0], "a mutable vector");
     return store_element(g, args[0], checked_index(g, e, args), args[2], false);
   case PRIM_STRING_REF: return string_ref(g, e, args);
   case PRIM_BYTES_REF:
-    return load_element(g, as_pointer(g, args[0]), checked_index(g, e, args), 1 << WEFT_U8, e->type);
+    return load_element(g, as_pointer(g, args[0]), checked_index(g, e, args), 1 << WEFT_U8,
+                        e->type);
   case PRIM_BYTES_SET: return bytes_set(g, e, args);
   case PRIM_BUILDER:
-    return val_tagged(g, e->type, NULL, call_c(g, "weft_builder_new", g->pointer, REFS(layout_of_site(g, e))));
+    return val_tagged(g, e->type, NULL,
+                      call_c(g, "weft_builder_new", g->pointer, REFS(layout_of_site(g, e))));
   case PRIM_PUSH: return push(g, e, args[0], args[1]);
   case PRIM_TALLY: return tally(g, e, args);
   case PRIM_BUILT_VECTOR: return args[0];

@@ -116,7 +116,8 @@ void set_site(Gen *g, const Origin *at);
 // Calls a function of the runtime that reports a failure, and ends the block.
 void fail(Gen *g, const Origin *at, const char *function, int count, Ref *args);
 void fail_type(Gen *g, const Origin *at, const char *expected, Val given);
-// Goes on in the block for the failure if `test` does not hold, and returns the block for if it does.
+// Goes on in the block for the failure if `test` does not hold, and returns the block for if it
+// does.
 BasicBlock unless(Gen *g, Ref test);
 void check_type(Gen *g, const Origin *at, Ref test, const char *expected, Val given);
 Val check_kinds(Gen *g, const Origin *at, Val v, Kinds kinds);

@@ -13,7 +13,8 @@ Val var_value(Gen *g, const Var *var) {
 
 Val emit_atom(Gen *g, const Expr *atom) {
   if (atom->kind == EXPR_CONST) return emit_constant(g, atom->constant, atom->type);
-  return atom->var->is_slot ? var_value(g, atom->var) : convert(g, var_value(g, atom->var), atom->type);
+  return atom->var->is_slot ? var_value(g, atom->var)
+                            : convert(g, var_value(g, atom->var), atom->type);
 }
 
 static Val *emit_operands(Gen *g, const Expr *e) {
@@ -65,7 +66,8 @@ static bool bind_values(Gen *g, const Expr *let, Val v) {
   const Params *params = let->let.params;
   const Type *types[params->count + 1];
   bool possible = params->count || (v.type->kinds & KIND_VALUES && v.type->value_count <= 0);
-  for (int i = 0; i < params->count; i++) possible &= !type_is_never(types[i] = params->vars[i]->type);
+  for (int i = 0; i < params->count; i++)
+    possible &= !type_is_never(types[i] = params->vars[i]->type);
   // Only a variable that reference counting made holds several values.
   if (params->count != 1 || (v.type->kinds & KIND_VALUES && !(types[0]->kinds & KIND_VALUES))) {
     Ref count = value_count(g, v);
@@ -78,7 +80,10 @@ static bool bind_values(Gen *g, const Expr *let, Val v) {
     bind_var(g, params->vars[0], convert(g, v, types[0]));
     return true;
   }
-  v = convert(g, v, type_intern(g->cx, (Type){.kinds = KIND_VALUES, .value_count = params->count, .values = types}));
+  v = convert(
+      g, v,
+      type_intern(g->cx,
+                  (Type){.kinds = KIND_VALUES, .value_count = params->count, .values = types}));
   for (int i = 0; i < params->count; i++) bind_var(g, params->vars[i], v.items[i]);
   return true;
 }
@@ -92,9 +97,12 @@ static bool emit_binding(Gen *g, const Expr *let) {
   }
   Val v = emit_value(g, let->let.value);
   if (type_is_never(v.type)) return false;
-  if (!params) release(g, v);
-  else if (params->rest) bind_var(g, params->rest, values_to_list(g, v, params->rest->type));
-  else return bind_values(g, let, v);
+  if (!params)
+    release(g, v);
+  else if (params->rest)
+    bind_var(g, params->rest, values_to_list(g, v, params->rest->type));
+  else
+    return bind_values(g, let, v);
   return true;
 }
 
@@ -107,7 +115,10 @@ Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end) {
   continue_in(g, head);
   bool descending = loop->loop.descending;
   Ref position = phi(g, descending ? end : start, before);
-  BasicBlock done = when(g, descending ? compare(g, LLVMIntSGT, position, start) : compare(g, LLVMIntSLT, position, end), EVEN_ODDS);
+  BasicBlock done = when(g,
+                         descending ? compare(g, LLVMIntSGT, position, start)
+                                    : compare(g, LLVMIntSLT, position, end),
+                         EVEN_ODDS);
   Ref next = LLVMBuildNSWAdd(g->builder, position, like(position, descending ? -1 : 1), "");
   bind_var(g, loop->loop.index, val_of(g, KINDS_INT, descending ? next : position));
   Val result = emit_value(g, loop->loop.body);
@@ -128,7 +139,8 @@ Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end) {
 
 static Val emit_for(Gen *g, const Expr *e) {
   Ref count = as_int(g, check_kinds(g, e->at, emit_atom(g, e->args[0]), KINDS_INT));
-  Ref finished = e->loop.kernel ? emit_kernel(g, e, count) : emit_scalar_loop(g, e, like(count, 0), count);
+  Ref finished =
+      e->loop.kernel ? emit_kernel(g, e, count) : emit_scalar_loop(g, e, like(count, 0), count);
   return convert(g, val_bool(g, finished), e->type);
 }
 

@@ -5,22 +5,27 @@ enum { TAIL_CALL_CONVENTION = 18 }; // tailcc, which LLVM's C enum lacks
 
 // The functions on a cycle of tail calls all return one tagged value, as LLVM needs them to agree.
 static const Type *return_type(Gen *g, const Function *function) {
-  return function->tail_cycle ? type_intern(g->cx, (Type){.kinds = KINDS_ANY | KIND_VALUES, .wild = KINDS_CONTAINER})
-                              : function->result;
+  return function->tail_cycle
+             ? type_intern(g->cx, (Type){.kinds = KINDS_ANY | KIND_VALUES, .wild = KINDS_CONTAINER})
+             : function->result;
 }
 
 static int parameter_parts(const Function *function) {
   int count = 0;
-  for (int i = 0; i < function->params.count; i++) count += part_count(function->params.vars[i]->type);
+  for (int i = 0; i < function->params.count; i++)
+    count += part_count(function->params.vars[i]->type);
   return count;
 }
 
 static LLVMTypeRef signature(Gen *g, const Function *function) {
   const Type *result = return_type(g, function);
   LLVMTypeRef params[parameter_parts(function) + 1], results[part_count(result) + 1], *end = params;
-  for (int i = 0; i < function->params.count; i++) end = part_types(g, function->params.vars[i]->type, end);
+  for (int i = 0; i < function->params.count; i++)
+    end = part_types(g, function->params.vars[i]->type, end);
   unsigned count = part_types(g, result, results) - results;
-  LLVMTypeRef returned = count == 0 ? g->none : count == 1 ? results[0] : LLVMStructTypeInContext(g->context, results, count, false);
+  LLVMTypeRef returned = count == 0   ? g->none
+                         : count == 1 ? results[0]
+                                      : LLVMStructTypeInContext(g->context, results, count, false);
   return LLVMFunctionType(returned, params, end - params, false);
 }
 
@@ -43,7 +48,8 @@ Ref function_ref(Gen *g, const Function *function) {
 
 static Ref pass_arguments(Gen *g, const Function *function, const Val *args) {
   Ref parts[parameter_parts(function) + 1], *end = parts;
-  for (int i = 0; i < function->params.count; i++) end = to_parts(g, args[i], function->params.vars[i]->type, end);
+  for (int i = 0; i < function->params.count; i++)
+    end = to_parts(g, args[i], function->params.vars[i]->type, end);
   return call_function(g, function_ref(g, function), (int)(end - parts), parts);
 }
 
@@ -64,7 +70,8 @@ void emit_tail_call(Gen *g, const Function *function, const Val *args) {
 }
 
 static void open_frame(Gen *g, Ref ref, const Function *function) {
-  Frame frame = {function, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), g->frame, current_block(g)};
+  Frame frame = {function, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), g->frame,
+                 current_block(g)};
   g->frame = arena_copy(g->cx, &frame, sizeof frame);
   enter(g, LLVMAppendBasicBlockInContext(g->context, ref, ""));
 }
@@ -85,9 +92,12 @@ void close_function(Gen *g) {
 static void emit_return(Gen *g, Val v, const Type *type) {
   Ref parts[part_count(type) + 1];
   unsigned count = to_parts(g, v, type, parts) - parts;
-  if (count == 0) LLVMBuildRetVoid(g->builder);
-  else if (count == 1) LLVMBuildRet(g->builder, parts[0]);
-  else LLVMBuildAggregateRet(g->builder, parts, count);
+  if (count == 0)
+    LLVMBuildRetVoid(g->builder);
+  else if (count == 1)
+    LLVMBuildRet(g->builder, parts[0]);
+  else
+    LLVMBuildAggregateRet(g->builder, parts, count);
 }
 
 static void emit_function(Gen *g, const Function *function) {
@@ -116,7 +126,8 @@ static Ref emit_release_statics(Gen *g) {
     const Cell *cell = g->program->statics->pdata[i];
     if (!type_is_counted(cell->type)) continue;
     // One that was never set is zero, which reads as #f.
-    const Expr read = {EXPR_PRIM, .type = type_of(g->cx, KINDS_ANY), .prim = {PRIM_STATIC_REF, (int)i}};
+    const Expr read = {EXPR_PRIM, .type = type_of(g->cx, KINDS_ANY),
+                       .prim = {PRIM_STATIC_REF, (int)i}};
     release(g, emit_prim(g, &read));
   }
   LLVMBuildRetVoid(g->builder);
@@ -126,7 +137,7 @@ static Ref emit_release_statics(Gen *g) {
 
 void emit_program(Gen *g, const char *cpu_features) {
   number_shapes(g);
-  FOR_EACH(const Function *, function, g->program->functions) emit_function(g, function);
+  FOR_EACH (const Function *, function, g->program->functions) emit_function(g, function);
   Ref run = emit_run(g);
   define_program(g, run, emit_release_statics(g), cpu_features);
 }

@@ -71,7 +71,8 @@ static const Type *tail_type(Gen *g, const Type *list, const Type *element) {
 
 static Val list_tail(Gen *g, Val list, Ref count, const Type *type) {
   if (LLVMIsNull(count)) return convert(g, list, type);
-  Ref tail = call_c(g, "weft_list_tail", runtime_value_type(g), REFS(as_int(g, list), list.tag, count));
+  Ref tail =
+      call_c(g, "weft_list_tail", runtime_value_type(g), REFS(as_int(g, list), list.tag, count));
   return from_runtime(g, type, tail);
 }
 
@@ -79,7 +80,9 @@ static Val flatten(Gen *g, Val list, const Type *element) {
   WeftLayout layout = layout_for(element->kinds);
   Ref flat = call_c(g, "weft_list_flatten", runtime_value_type(g),
                     REFS(as_int(g, list), list.tag, integer(g->i32, layout)));
-  return from_runtime(g, type_intern(g->cx, (Type){.kinds = KINDS_LIST, .car = element, .forms = 1 << layout}), flat);
+  return from_runtime(
+      g, type_intern(g->cx, (Type){.kinds = KINDS_LIST, .car = element, .forms = 1 << layout}),
+      flat);
 }
 
 // ---- Cursors ----
@@ -117,7 +120,8 @@ static void open_cursor(Expr *e, void *data) {
   } else {
     cursor->rest = (Place){local(g, g->i32), local(g, g->pointer), MEMORY_ANY};
     Ref skipped = search->start;
-    if (!LLVMIsNull(skipped)) skipped = intrinsic(g, "llvm.smin", REFS(skipped, list_length(g, list)));
+    if (!LLVMIsNull(skipped))
+      skipped = intrinsic(g, "llvm.smin", REFS(skipped, list_length(g, list)));
     update_place(g, cursor->rest, list_tail(g, list, skipped, type), type);
   }
   g_hash_table_insert(g->frame->targets, e, cursor);
@@ -131,7 +135,7 @@ GPtrArray *open_cursors(Gen *g, const Expr *loop, Ref start) {
 }
 
 void advance_cursors(Gen *g, GPtrArray *cursors) {
-  FOR_EACH(const Cursor *, cursor, cursors) {
+  FOR_EACH (const Cursor *, cursor, cursors) {
     if (cursor->flat.type) continue;
     Val rest = load_place(g, cursor->rest, cursor->type);
     BasicBlock done = when(g, has_kinds(g, rest, KIND_LIST), LIKELY);
@@ -141,7 +145,7 @@ void advance_cursors(Gen *g, GPtrArray *cursors) {
 }
 
 void close_cursors(Gen *g, GPtrArray *cursors) {
-  FOR_EACH(const Cursor *, cursor, cursors) {
+  FOR_EACH (const Cursor *, cursor, cursors) {
     if (cursor->flat.type) release(g, cursor->flat);
     g_hash_table_remove(g->frame->targets, cursor->use);
   }

@@ -17,10 +17,11 @@ static void annotate(Gen *g, Ref instruction, const char *kind, Ref node) {
 static void make_memory_tags(Gen *g) {
   static const char *const names[] = {"any", "count", "array", "element", "field", "static"};
   LLVMMetadataRef zero = LLVMValueAsMetadata(integer(g->i64, 0));
-  LLVMMetadataRef root = LLVMValueAsMetadata(metadata(g, 1, (LLVMMetadataRef[]){metadata_text(g, "weft")}));
+  LLVMMetadataRef root =
+      LLVMValueAsMetadata(metadata(g, 1, (LLVMMetadataRef[]){metadata_text(g, "weft")}));
   for (int i = MEMORY_ANY + 1; i < MEMORY_CLASSES; i++) {
-    LLVMMetadataRef class =
-        LLVMValueAsMetadata(metadata(g, 3, (LLVMMetadataRef[]){metadata_text(g, names[i]), root, zero}));
+    LLVMMetadataRef class = LLVMValueAsMetadata(
+        metadata(g, 3, (LLVMMetadataRef[]){metadata_text(g, names[i]), root, zero}));
     g->memory_tags[i] = metadata(g, 3, (LLVMMetadataRef[]){class, class, zero});
   }
 }
@@ -38,14 +39,17 @@ void gen_start(Gen *g) {
   g->none = LLVMVoidTypeInContext(context);
   g->globals = arena_map(g->cx);
   g->symbols = arena_list(g->cx);
-  g->texts = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+  g->texts =
+      g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
   arena_own(g->cx, g->texts, (GDestroyNotify)g_hash_table_unref);
   make_memory_tags(g);
 }
 
 static bool is_vector(LLVMTypeRef type) { return LLVMGetTypeKind(type) == LLVMVectorTypeKind; }
 
-LLVMTypeRef lane_type(LLVMTypeRef type) { return is_vector(type) ? LLVMGetElementType(type) : type; }
+LLVMTypeRef lane_type(LLVMTypeRef type) {
+  return is_vector(type) ? LLVMGetElementType(type) : type;
+}
 
 LLVMTypeRef shaped_like(LLVMTypeRef lane, LLVMTypeRef like) {
   return is_vector(like) ? LLVMVectorType(lane, LLVMGetVectorSize(like)) : lane;
@@ -72,7 +76,8 @@ Ref real(LLVMTypeRef type, double value) {
 Ref splat(Gen *g, Ref scalar, int lanes) {
   Ref empty = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), lanes));
   Ref first = LLVMBuildInsertElement(g->builder, empty, scalar, integer(g->i32, 0), "");
-  return LLVMBuildShuffleVector(g->builder, first, empty, integer(LLVMVectorType(g->i32, lanes), 0), "");
+  return LLVMBuildShuffleVector(g->builder, first, empty, integer(LLVMVectorType(g->i32, lanes), 0),
+                                "");
 }
 
 static Ref connect(Gen *g, LLVMOpcode op, Ref a, Ref b, int64_t identity) {
@@ -132,15 +137,18 @@ Ref thread_local_address(Gen *g, const char *name) {
 }
 
 Ref call_function(Gen *g, Ref function, int count, Ref *args) {
-  Ref call = LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, args, count, "");
+  Ref call =
+      LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, args, count, "");
   LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(function));
   return call;
 }
 
-Ref intrinsic_on(Gen *g, const char *name, int type_count, LLVMTypeRef *types, int count, Ref *args) {
+Ref intrinsic_on(Gen *g, const char *name, int type_count, LLVMTypeRef *types, int count,
+                 Ref *args) {
   unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
   g_assert(id);
-  return call_function(g, LLVMGetIntrinsicDeclaration(g->module, id, types, type_count), count, args);
+  return call_function(g, LLVMGetIntrinsicDeclaration(g->module, id, types, type_count), count,
+                       args);
 }
 
 Ref intrinsic(Gen *g, const char *name, int count, Ref *args) {
@@ -149,7 +157,8 @@ Ref intrinsic(Gen *g, const char *name, int count, Ref *args) {
 
 void add_attribute(Gen *g, Ref function, const char *name) {
   unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(g->context, kind, 0));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(g->context, kind, 0));
 }
 
 Ref call_c(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {

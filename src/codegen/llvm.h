@@ -10,7 +10,15 @@ typedef LLVMBasicBlockRef BasicBlock;
 
 // Memory of different classes never overlaps, which lets LLVM keep a length in a register while
 // elements or counts change.
-typedef enum { MEMORY_ANY, MEMORY_COUNT, MEMORY_ARRAY, MEMORY_ELEMENT, MEMORY_FIELD, MEMORY_STATIC, MEMORY_CLASSES } Memory;
+typedef enum {
+  MEMORY_ANY,
+  MEMORY_COUNT,
+  MEMORY_ARRAY,
+  MEMORY_ELEMENT,
+  MEMORY_FIELD,
+  MEMORY_STATIC,
+  MEMORY_CLASSES
+} Memory;
 
 typedef struct {
   int vector_bits;
@@ -50,7 +58,9 @@ Ref splat(Gen *g, Ref scalar, int lanes);
 static inline Ref binary(Gen *g, LLVMOpcode op, Ref a, Ref b) {
   return LLVMBuildBinOp(g->builder, op, a, b, "");
 }
-static inline Ref with(Gen *g, LLVMOpcode op, Ref a, int64_t b) { return binary(g, op, a, like(a, b)); }
+static inline Ref with(Gen *g, LLVMOpcode op, Ref a, int64_t b) {
+  return binary(g, op, a, like(a, b));
+}
 static inline Ref compare(Gen *g, LLVMIntPredicate how, Ref a, Ref b) {
   return LLVMBuildICmp(g->builder, how, a, b, "");
 }
@@ -87,7 +97,8 @@ Ref thread_local_address(Gen *g, const char *name);
 
 // An intrinsic that is overloaded on the type of its first operand, or on the types given.
 Ref intrinsic(Gen *g, const char *name, int count, Ref *args);
-Ref intrinsic_on(Gen *g, const char *name, int type_count, LLVMTypeRef *types, int count, Ref *args);
+Ref intrinsic_on(Gen *g, const char *name, int type_count, LLVMTypeRef *types, int count,
+                 Ref *args);
 Ref call_c(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args);
 Ref call_function(Gen *g, Ref function, int count, Ref *args);
 void add_attribute(Gen *g, Ref function, const char *name);

@@ -60,7 +60,8 @@ static Ref divide(Operation *op, Ref a, Ref b) {
   // Only 0 and -1 can make a division fail.
   need(op, compare_with(g, LLVMIntUGT, with(g, LLVMAdd, b, 1), 1));
   int64_t divisor = LLVMIsAConstantInt(b) ? LLVMConstIntGetSExtValue(b) : 0;
-  if (op->id == PRIM_MODULO && divisor > 0 && !(divisor & (divisor - 1))) return with(g, LLVMAnd, a, divisor - 1);
+  if (op->id == PRIM_MODULO && divisor > 0 && !(divisor & (divisor - 1)))
+    return with(g, LLVMAnd, a, divisor - 1);
   if (op->id == PRIM_QUOTIENT) return binary(g, LLVMSDiv, a, b);
   Ref remainder = binary(g, LLVMSRem, a, b), is_exact = compare_with(g, LLVMIntEQ, remainder, 0);
   if (op->id == PRIM_REMAINDER) return remainder;
@@ -68,8 +69,10 @@ static Ref divide(Operation *op, Ref a, Ref b) {
     need(op, is_exact);
     return binary(g, LLVMSDiv, a, b);
   }
-  Ref agrees = compare_with(g, LLVMIntSGE, divisor > 0 ? remainder : binary(g, LLVMXor, remainder, b), 0);
-  return choose(g, divisor > 0 ? agrees : either(g, is_exact, agrees), remainder, binary(g, LLVMAdd, remainder, b));
+  Ref agrees =
+      compare_with(g, LLVMIntSGE, divisor > 0 ? remainder : binary(g, LLVMXor, remainder, b), 0);
+  return choose(g, divisor > 0 ? agrees : either(g, is_exact, agrees), remainder,
+                binary(g, LLVMAdd, remainder, b));
 }
 
 static Ref int_case(Operation *op, Ref a, Ref b) {
@@ -99,7 +102,8 @@ static bool compares(PrimId id) {
   return id == PRIM_LESS || id == PRIM_LESS_OR_EQUAL || id == PRIM_NUMBER_EQUAL;
 }
 
-// `v` is an integer or a float. A comparison is exact, so it takes only an integer that converts so.
+// `v` is an integer or a float. A comparison is exact, so it takes only an integer that converts
+// so.
 static Ref float_operand(Operation *op, Val v, Kinds kinds) {
   Gen *g = op->g;
   v = narrowed(g, v, kinds);
@@ -107,7 +111,8 @@ static Ref float_operand(Operation *op, Val v, Kinds kinds) {
   Ref n = as_int(g, v), is_float = has_kinds(g, v, KIND_FLOAT);
   const int64_t exact = INT64_C(1) << 53;
   if (compares(op->id))
-    need(op, either(g, is_float, compare_with(g, LLVMIntULE, with(g, LLVMAdd, n, exact), 2 * exact)));
+    need(op,
+         either(g, is_float, compare_with(g, LLVMIntULE, with(g, LLVMAdd, n, exact), 2 * exact)));
   return choose(g, is_float, as_float(g, v), cast(g, LLVMSIToFP, n, g->f64));
 }
 
@@ -128,8 +133,10 @@ static void emit_fast_cases(Operation *op) {
   bool by_float = all & KIND_FLOAT && a & floats && b & floats && has_float_case(op->id);
   if (a & KINDS_INT && b & KINDS_INT) {
     BasicBlock other = NULL;
-    if (by_float) other = when(g, operands_are(op, KINDS_INT), EVEN_ODDS);
-    else need(op, operands_are(op, KINDS_INT));
+    if (by_float)
+      other = when(g, operands_are(op, KINDS_INT), EVEN_ODDS);
+    else
+      need(op, operands_are(op, KINDS_INT));
     merge_add(g, &op->result, val_of_machine(g, int_case(op, as_int(g, op->a), as_int(g, op->b))));
     if (other) enter(g, other);
   } else if (!by_float) {
@@ -171,7 +178,8 @@ static Ref arithmetic_shift(Gen *g, const Origin *at, Ref a, Ref count) {
   Ref right = binary(g, LLVMAShr, a, places);
   if (is_left == like(is_left, false)) return right;
   Ref left = logical_shift(g, a, count);
-  Ref fits = either(g, invert(g, is_left), compare(g, LLVMIntEQ, binary(g, LLVMAShr, left, places), a));
+  Ref fits =
+      either(g, invert(g, is_left), compare(g, LLVMIntEQ, binary(g, LLVMAShr, left, places), a));
   check_overflow(g, at, fits, a, count);
   return choose(g, is_left, left, right);
 }
@@ -181,7 +189,8 @@ static Val float_to_int(Gen *g, const Origin *at, Val v) {
   Ref in_range = both(g, compare_floats(g, LLVMRealOGE, x, real(g->f64, -0x1p63)),
                       compare_floats(g, LLVMRealOLT, x, real(g->f64, 0x1p63)));
   Ref is_whole = compare_floats(g, LLVMRealOEQ, float_operator(g, PRIM_FLOOR, x, NULL), x);
-  check_type(g, at, both(g, in_range, is_whole), "a whole number that does not overflow 64 bits", v);
+  check_type(g, at, both(g, in_range, is_whole), "a whole number that does not overflow 64 bits",
+             v);
   return val_of(g, KINDS_INT, cast(g, LLVMFPToSI, x, g->i64));
 }
 
@@ -200,16 +209,19 @@ Val emit_number_prim(Gen *g, const Expr *e, Val *args) {
   case PRIM_FLOAT_TO_INT: return float_to_int(g, e->at, a);
   case PRIM_INT_TO_CHAR: return int_to_char(g, e->at, a);
   case PRIM_CHAR_TO_INT: return val_of(g, KINDS_INT, a.bits);
-  case PRIM_ARITHMETIC_SHIFT: return val_of(g, KINDS_INT, arithmetic_shift(g, e->at, as_int(g, a), as_int(g, b)));
+  case PRIM_ARITHMETIC_SHIFT:
+    return val_of(g, KINDS_INT, arithmetic_shift(g, e->at, as_int(g, a), as_int(g, b)));
   case PRIM_CHECK_BYTE:
     if (a.type->kinds != KIND_BYTE)
-      check_type(g, e->at, compare_with(g, LLVMIntULE, as_int(g, a), UINT8_MAX), "a byte, from 0 to 255", a);
+      check_type(g, e->at, compare_with(g, LLVMIntULE, as_int(g, a), UINT8_MAX),
+                 "a byte, from 0 to 255", a);
     return val_of(g, KIND_BYTE, a.bits);
   default: break;
   }
   Kinds kinds = prim_row(e->prim.id)->params[0].kinds;
   Ref result = NULL;
   if (kinds == KIND_FLOAT) result = float_operator(g, e->prim.id, as_float(g, a), as_float(g, b));
-  if (kinds == KINDS_INT) result = total_int_operator(g, e->prim.id, as_int(g, a), as_int(g, b), true);
+  if (kinds == KINDS_INT)
+    result = total_int_operator(g, e->prim.id, as_int(g, a), as_int(g, b), true);
   return result ? val_of_machine(g, result) : (Val){0};
 }

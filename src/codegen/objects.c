@@ -13,13 +13,16 @@ static void adjust_count(Gen *g, Val v, int step) {
   bool is_rare = (v.type->kinds & KINDS_COUNTED) == KIND_FRACTION;
   BasicBlock done = when(g, is_counted(g, v), is_rare ? UNLIKELY : EVEN_ODDS);
   Ref object = as_pointer(g, v), count = load(g, g->i32, object, MEMORY_COUNT);
-  BasicBlock other = when(g, compare_with(g, LLVMIntSGT, count, step < 0), step < 0 ? EVEN_ODDS : LIKELY);
+  BasicBlock other =
+      when(g, compare_with(g, LLVMIntSGT, count, step < 0), step < 0 ? EVEN_ODDS : LIKELY);
   store(g, with(g, LLVMAdd, count, step), object, MEMORY_COUNT);
   jump(g, done);
   enter(g, other);
   require(g, compare_with(g, LLVMIntNE, count, 0), done);
-  if (step < 0) call_c(g, "weft_release_last", g->none, REFS(as_int(g, v), v.tag));
-  else call_c(g, "weft_retain_shared", g->none, REFS(object));
+  if (step < 0)
+    call_c(g, "weft_release_last", g->none, REFS(as_int(g, v), v.tag));
+  else
+    call_c(g, "weft_retain_shared", g->none, REFS(object));
   continue_in(g, done);
 }
 
@@ -28,9 +31,10 @@ void release(Gen *g, Val v) { adjust_count(g, v, -1); }
 
 Place field_place(Gen *g, Ref record, int index) {
   size_t pair = sizeof(WeftRecord) + index / 2 * sizeof(WeftFieldPair);
-  return (Place){offset(g, record, pair + offsetof(WeftFieldPair, tags) + index % 2 * sizeof(uint32_t)),
-                 offset(g, record, pair + offsetof(WeftFieldPair, payloads) + index % 2 * sizeof(int64_t)),
-                 MEMORY_FIELD};
+  return (Place){
+      offset(g, record, pair + offsetof(WeftFieldPair, tags) + index % 2 * sizeof(uint32_t)),
+      offset(g, record, pair + offsetof(WeftFieldPair, payloads) + index % 2 * sizeof(int64_t)),
+      MEMORY_FIELD};
 }
 
 static Ref allocate(Gen *g, size_t size) {
@@ -105,7 +109,8 @@ static Val set_box(Gen *g, const Expr *e, Val *args) {
   } else {
     Ref box = as_pointer(g, args[0]);
     bool may_be_constant = args[0].type->wild;
-    for (int i = 0; i < args[0].type->site_count; i++) may_be_constant |= args[0].type->sites[i]->is_constant;
+    for (int i = 0; i < args[0].type->site_count; i++)
+      may_be_constant |= args[0].type->sites[i]->is_constant;
     if (may_be_constant)
       check_type(g, e->at, compare_with(g, LLVMIntNE, load(g, g->i32, box, MEMORY_COUNT), 0),
                  "a mutable box", args[0]);
@@ -119,7 +124,8 @@ static Val accumulate(Gen *g, const Expr *e, Val operand) {
   Val operands[2];
   operands[e->prim.swapped] = load_place(g, slot_place(g, slot), slot_type(slot));
   operands[!e->prim.swapped] = operand;
-  const Expr step = {EXPR_PRIM, .arg_count = 2, .at = e->at, .type = slot_type(slot), .prim.id = e->prim.index};
+  const Expr step = {EXPR_PRIM, .arg_count = 2, .at = e->at, .type = slot_type(slot),
+                     .prim.id = e->prim.index};
   overwrite(g, NULL, slot_place(g, slot), slot_type(slot), apply_prim(g, &step, operands));
   return val_void(g);
 }
@@ -129,9 +135,11 @@ static Val accumulate(Gen *g, const Expr *e, Val operand) {
 // Whether `v` is a record of this kind, with a shape that `matches` accepts.
 static Ref has_shape(Gen *g, Val v, Kinds kind, int count, const uint32_t *shapes) {
   Ref is_record = has_kinds(g, v, kind);
-  BasicBlock before = current_block(g), done = when(g, is_record, EVEN_ODDS), inside = current_block(g);
+  BasicBlock before = current_block(g), done = when(g, is_record, EVEN_ODDS),
+             inside = current_block(g);
   Ref shape = shape_of(g, as_pointer(g, v)), matches = integer(g->i1, false);
-  for (int i = 0; i < count; i++) matches = either(g, matches, compare_with(g, LLVMIntEQ, shape, shapes[i]));
+  for (int i = 0; i < count; i++)
+    matches = either(g, matches, compare_with(g, LLVMIntEQ, shape, shapes[i]));
   continue_in(g, done);
   Ref result = phi(g, integer(g->i1, false), before);
   LLVMAddIncoming(result, &matches, &inside, 1);
@@ -144,8 +152,10 @@ static Ref is_struct(Gen *g, Val v, const StructInfo *info) {
   uint32_t shapes[candidates + 1];
   for (int i = 0; i < candidates; i++) {
     const Site *site = is_wild ? g->program->structs->pdata[i] : v.type->sites[i];
-    if (struct_descends(site->info, info)) shapes[count++] = site->shape;
-    else needs_shape |= site->kind == KIND_STRUCT;
+    if (struct_descends(site->info, info))
+      shapes[count++] = site->shape;
+    else
+      needs_shape |= site->kind == KIND_STRUCT;
   }
   if (!count) return integer(g->i1, false);
   return needs_shape ? has_shape(g, v, KIND_STRUCT, count, shapes) : has_kinds(g, v, KIND_STRUCT);
@@ -153,32 +163,37 @@ static Ref is_struct(Gen *g, Val v, const StructInfo *info) {
 
 static Val struct_field(Gen *g, const Expr *e, Val *args) {
   const StructInfo *info = e->prim.info;
-  check_type(g, e->at, is_struct(g, args[0], info), arena_printf(g->cx, "a %s", info->name), args[0]);
+  check_type(g, e->at, is_struct(g, args[0], info), arena_printf(g->cx, "a %s", info->name),
+             args[0]);
   if (type_is_never(e->type)) return val_never(g);
   Ref record = as_pointer(g, args[0]);
   Place place = field_place(g, record, e->prim.index);
   if (e->prim.id == PRIM_STRUCT_REF) return load_place(g, place, e->type);
-  overwrite(g, record, place, program_struct(g->cx, g->program, info)->cells[e->prim.index]->type, args[1]);
+  overwrite(g, record, place, program_struct(g->cx, g->program, info)->cells[e->prim.index]->type,
+            args[1]);
   return val_void(g);
 }
 
 static Val closure(Gen *g, const Expr *e, Val *args) {
   const Procedure *procedure = e->prim.procedure;
-  bool is_constant = !procedure->capture_count || (procedure->is_library && e->args[0]->kind == EXPR_CONST);
+  bool is_constant =
+      !procedure->capture_count || (procedure->is_library && e->args[0]->kind == EXPR_CONST);
   Ref record = procedure->capture_count ? NULL : g_hash_table_lookup(g->globals, procedure);
-  if (!record) record = (is_constant ? constant_record : new_record)(g, procedure->shape, e->arg_count, args);
+  if (!record)
+    record = (is_constant ? constant_record : new_record)(g, procedure->shape, e->arg_count, args);
   if (!procedure->capture_count) g_hash_table_insert(g->globals, (void *)procedure, record);
   return val_tagged(g, e->type, NULL, record);
 }
 
 static Ref is_closure(Gen *g, Val v, const Procedure *procedure) {
-  if (v.type->procedure) return has_kinds(g, v, v.type->procedure == procedure ? KIND_PROCEDURE : 0);
+  if (v.type->procedure)
+    return has_kinds(g, v, v.type->procedure == procedure ? KIND_PROCEDURE : 0);
   return has_shape(g, v, KIND_PROCEDURE, 1, &procedure->shape);
 }
 
 static Ref takes_keywords(Gen *g, Val v) {
   Ref test = integer(g->i1, false);
-  FOR_EACH(const Procedure *, procedure, g->program->procedures) {
+  FOR_EACH (const Procedure *, procedure, g->program->procedures) {
     if (procedure->lambda->takes_keywords) test = either(g, test, is_closure(g, v, procedure));
   }
   return test;
@@ -187,7 +202,9 @@ static Ref takes_keywords(Gen *g, Val v) {
 static Place static_place(Gen *g, int index) {
   const Cell *cell = g->program->statics->pdata[index];
   Ref value = g_hash_table_lookup(g->globals, cell);
-  if (!value) g_hash_table_insert(g->globals, (void *)cell, value = global(g, LLVMConstNull(runtime_value_type(g)), false));
+  if (!value)
+    g_hash_table_insert(g->globals, (void *)cell,
+                        value = global(g, LLVMConstNull(runtime_value_type(g)), false));
   return (Place){offset(g, value, offsetof(WeftValue, tag)), value, MEMORY_STATIC};
 }
 
@@ -214,7 +231,8 @@ Val emit_object_prim(Gen *g, const Expr *e, Val *args) {
   case PRIM_CLOSURE: return closure(g, e, args);
   case PRIM_CLOSURE_IS: return val_bool(g, is_closure(g, args[0], e->prim.procedure));
   case PRIM_TAKES_KEYWORDS: return val_bool(g, takes_keywords(g, args[0]));
-  case PRIM_CLOSURE_REF: return load_place(g, field_place(g, as_pointer(g, args[0]), e->prim.index), e->type);
+  case PRIM_CLOSURE_REF:
+    return load_place(g, field_place(g, as_pointer(g, args[0]), e->prim.index), e->type);
   case PRIM_STATIC_REF: return load_place(g, static_place(g, e->prim.index), e->type);
   case PRIM_STATIC_SET: store_place(g, static_place(g, e->prim.index), args[0]); return val_void(g);
   default: return (Val){0};

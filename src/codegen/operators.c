@@ -6,9 +6,13 @@ static Ref elementary(Gen *g, const char *name, int count, Ref *args) {
   LLVMTypeRef type = LLVMTypeOf(args[0]);
   unsigned lanes = type == g->f64 ? 1 : LLVMGetVectorSize(type);
   bool fma = g->machine.has_fma && g->machine.has_avx2;
-  const char *isa = lanes == 8 ? "avx512f" : lanes == 4 ? "avx2" : lanes == 1 ? (fma ? "purecfma" : "purec")
-                    : fma ? "avx2128" : "sse2";
-  g_autofree char *symbol = g_strdup_printf("Sleef_%cinz_%sd%u_u10%s", fma ? 'f' : 'c', name, lanes, isa);
+  const char *isa = lanes == 8   ? "avx512f"
+                    : lanes == 4 ? "avx2"
+                    : lanes == 1 ? (fma ? "purecfma" : "purec")
+                    : fma        ? "avx2128"
+                                 : "sse2";
+  g_autofree char *symbol =
+      g_strdup_printf("Sleef_%cinz_%sd%u_u10%s", fma ? 'f' : 'c', name, lanes, isa);
   Ref call = call_c(g, symbol, type, count, args);
   add_attribute(g, LLVMGetCalledValue(call), "memory"); // with no value: it touches none
   add_attribute(g, LLVMGetCalledValue(call), "willreturn");
@@ -23,17 +27,18 @@ static Ref float_extreme(Gen *g, LLVMRealPredicate better, Ref a, Ref b) {
 
 Ref float_operator(Gen *g, PrimId id, Ref a, Ref b) {
   static const char *const intrinsics[PRIM_COUNT] = {
-      [PRIM_ABS] = "llvm.fabs",        [PRIM_FLOOR] = "llvm.floor",    [PRIM_CEILING] = "llvm.ceil",
+      [PRIM_ABS] = "llvm.fabs",   [PRIM_FLOOR] = "llvm.floor",    [PRIM_CEILING] = "llvm.ceil",
       [PRIM_ROUND] = "llvm.rint", [PRIM_TRUNCATE] = "llvm.trunc", [PRIM_SQRT] = "llvm.sqrt",
   };
   static const char *const elementaries[PRIM_COUNT] = {
-      [PRIM_EXP] = "exp",   [PRIM_LOG] = "log",   [PRIM_SIN] = "sin",     [PRIM_COS] = "cos",
-      [PRIM_TAN] = "tan",   [PRIM_ASIN] = "asin", [PRIM_ACOS] = "acos",   [PRIM_ATAN] = "atan",
-      [PRIM_SINH] = "sinh", [PRIM_COSH] = "cosh", [PRIM_TANH] = "tanh",   [PRIM_ATAN2] = "atan2",
+      [PRIM_EXP] = "exp",   [PRIM_LOG] = "log",   [PRIM_SIN] = "sin",   [PRIM_COS] = "cos",
+      [PRIM_TAN] = "tan",   [PRIM_ASIN] = "asin", [PRIM_ACOS] = "acos", [PRIM_ATAN] = "atan",
+      [PRIM_SINH] = "sinh", [PRIM_COSH] = "cosh", [PRIM_TANH] = "tanh", [PRIM_ATAN2] = "atan2",
       [PRIM_POW] = "pow",
   };
   if (intrinsics[id]) return intrinsic(g, intrinsics[id], 1, &a);
-  if (elementaries[id]) return elementary(g, elementaries[id], prim_row(id)->param_count, (Ref[]){a, b});
+  if (elementaries[id])
+    return elementary(g, elementaries[id], prim_row(id)->param_count, (Ref[]){a, b});
   switch (id) {
   case PRIM_ADD: return binary(g, LLVMFAdd, a, b);
   case PRIM_SUBTRACT: return binary(g, LLVMFSub, a, b);
@@ -64,7 +69,8 @@ Ref total_int_operator(Gen *g, PrimId id, Ref a, Ref b, bool is_signed) {
   case PRIM_LESS_OR_EQUAL: return compare(g, is_signed ? LLVMIntSLE : LLVMIntULE, a, b);
   case PRIM_NUMBER_EQUAL: return compare(g, LLVMIntEQ, a, b);
   case PRIM_IS_ODD: return compare_with(g, LLVMIntNE, with(g, LLVMAnd, a, 1), 0);
-  case PRIM_TO_FLOAT: return cast(g, is_signed ? LLVMSIToFP : LLVMUIToFP, a, shaped_like(g->f64, LLVMTypeOf(a)));
+  case PRIM_TO_FLOAT:
+    return cast(g, is_signed ? LLVMSIToFP : LLVMUIToFP, a, shaped_like(g->f64, LLVMTypeOf(a)));
   case PRIM_LOGICAL_SHIFT: return logical_shift(g, a, b);
   case PRIM_FLOOR:
   case PRIM_CEILING:

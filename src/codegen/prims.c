@@ -18,7 +18,8 @@ static LLVMTypeRef c_type(Gen *g, const char *word, Kinds kinds) {
 static LLVMTypeRef c_result_type(Gen *g, const Prim *prim) {
   if (g_str_equal(prim->result, "never") || g_str_equal(prim->result, "void")) return g->none;
   bool is_same = g_str_equal(prim->result, "same");
-  LLVMTypeRef type = c_type(g, prim->result, is_same ? prim->params[0].kinds : kinds_named(prim->result));
+  LLVMTypeRef type =
+      c_type(g, prim->result, is_same ? prim->params[0].kinds : kinds_named(prim->result));
   return type ? type : runtime_value_type(g);
 }
 
@@ -27,8 +28,12 @@ static Val call_runtime(Gen *g, const Expr *e, const Val *args) {
   Ref words[2 * e->arg_count + 1], *word = words;
   for (int i = 0; i < e->arg_count; i++) {
     LLVMTypeRef type = c_type(g, NULL, prim->params[i].kinds);
-    if (type == g->i8) *word++ = args[i].tag;
-    else *word++ = type == g->f64 ? as_float(g, args[i]) : type == g->pointer ? as_pointer(g, args[i]) : as_int(g, args[i]);
+    if (type == g->i8)
+      *word++ = args[i].tag;
+    else
+      *word++ = type == g->f64       ? as_float(g, args[i])
+                : type == g->pointer ? as_pointer(g, args[i])
+                                     : as_int(g, args[i]);
     if (!type) *word++ = args[i].tag;
   }
   if (prim->effects & (FX_FAIL | FX_RAISE | FX_IO)) set_site(g, e->at);
@@ -45,8 +50,10 @@ static Ref is_identical(Gen *g, Val a, Val b) {
   Ref same_tag = compare(g, LLVMIntEQ, a.tag, b.tag);
   Kinds common = a.type->kinds & b.type->kinds;
   if (!(common & ~(Kinds)KINDS_NO_PAYLOAD)) return same_tag;
-  Ref same_bits = LLVMBuildFreeze(g->builder, compare(g, LLVMIntEQ, as_int(g, a), as_int(g, b)), "");
-  return both(g, same_tag, either(g, same_bits, has_kinds(g, narrowed(g, a, common), KINDS_NO_PAYLOAD)));
+  Ref same_bits =
+      LLVMBuildFreeze(g->builder, compare(g, LLVMIntEQ, as_int(g, a), as_int(g, b)), "");
+  return both(g, same_tag,
+              either(g, same_bits, has_kinds(g, narrowed(g, a, common), KINDS_NO_PAYLOAD)));
 }
 
 // Values of the `deep` kinds may be equal without being identical, and go to the runtime.
@@ -120,5 +127,6 @@ Val emit_prim(Gen *g, const Expr *e) {
   Val args[e->arg_count + 1];
   for (int i = 0; i < e->arg_count; i++) args[i] = emit_atom(g, e->args[i]);
   Val result = apply_prim(g, e, args);
-  return type_is_never(e->type) || type_is_never(result.type) ? val_never(g) : convert(g, result, e->type);
+  return type_is_never(e->type) || type_is_never(result.type) ? val_never(g)
+                                                              : convert(g, result, e->type);
 }

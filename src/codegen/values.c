@@ -3,11 +3,10 @@
 
 // The tag of each kind, by its bit. A list has this tag or a greater one.
 static const uint8_t kind_tags[] = {
-    WEFT_FALSE,  WEFT_TRUE,   WEFT_VOID,      WEFT_EOF,      WEFT_UNSET,     WEFT_NULL,
-    WEFT_INT,    WEFT_INT,    WEFT_FLOAT,     WEFT_CHAR,     WEFT_SYMBOL,    WEFT_KEYWORD,
-    WEFT_FRACTION, WEFT_STRING, WEFT_BYTES,   WEFT_VECTOR,   WEFT_BOX,       WEFT_STRUCT,
-    WEFT_PROCEDURE, WEFT_HASH, WEFT_SET,      WEFT_PORT,     WEFT_REGEXP,    WEFT_HANDLE,
-    WEFT_VALUES, WEFT_IMPROPER, WEFT_FIRST_LIST,
+    WEFT_FALSE, WEFT_TRUE,   WEFT_VOID,   WEFT_EOF,    WEFT_UNSET,     WEFT_NULL,       WEFT_INT,
+    WEFT_INT,   WEFT_FLOAT,  WEFT_CHAR,   WEFT_SYMBOL, WEFT_KEYWORD,   WEFT_FRACTION,   WEFT_STRING,
+    WEFT_BYTES, WEFT_VECTOR, WEFT_BOX,    WEFT_STRUCT, WEFT_PROCEDURE, WEFT_HASH,       WEFT_SET,
+    WEFT_PORT,  WEFT_REGEXP, WEFT_HANDLE, WEFT_VALUES, WEFT_IMPROPER,  WEFT_FIRST_LIST,
 };
 
 static uint64_t tags_of(Kinds kinds) {
@@ -48,10 +47,13 @@ Ref as_pointer(Gen *g, Val v) { return reinterpret(g, v.bits, g->pointer); }
 
 Val val_tagged(Gen *g, const Type *type, Ref tag, Ref bits) {
   int known = known_tag(type);
-  return (Val){type, known < 0 ? tag : integer(g->i32, known), has_payload(type) ? bits : NULL, NULL};
+  return (Val){type, known < 0 ? tag : integer(g->i32, known), has_payload(type) ? bits : NULL,
+               NULL};
 }
 
-Val val_of(Gen *g, Kinds kinds, Ref bits) { return val_tagged(g, type_of(g->cx, kinds), NULL, bits); }
+Val val_of(Gen *g, Kinds kinds, Ref bits) {
+  return val_tagged(g, type_of(g->cx, kinds), NULL, bits);
+}
 
 Val val_bool(Gen *g, Ref test) {
   return val_tagged(g, type_of(g->cx, KINDS_BOOL), resize(g, test, g->i32, false), NULL);
@@ -110,14 +112,17 @@ Val convert(Gen *g, Val v, const Type *type) {
   if (v.type == type) return v;
   if (type_is_tuple(v.type) && type_is_tuple(type)) {
     Val tuple = {type, .items = NEW_ARRAY(g->cx, Val, type->value_count)};
-    for (int i = 0; i < type->value_count; i++) tuple.items[i] = convert(g, v.items[i], type->values[i]);
+    for (int i = 0; i < type->value_count; i++)
+      tuple.items[i] = convert(g, v.items[i], type->values[i]);
     return tuple;
   }
   if (type_is_tuple(type)) return unbox_values(g, v, type);
   return type_is_tuple(v.type) ? box_values(g, v, type) : val_tagged(g, type, v.tag, v.bits);
 }
 
-Val narrowed(Gen *g, Val v, Kinds kinds) { return convert(g, v, type_restrict(g->cx, v.type, kinds)); }
+Val narrowed(Gen *g, Val v, Kinds kinds) {
+  return convert(g, v, type_restrict(g->cx, v.type, kinds));
+}
 
 int part_count(const Type *type) {
   if (!type_is_tuple(type)) return (known_tag(type) < 0) + has_payload(type);
@@ -150,7 +155,8 @@ Ref *to_parts(Gen *g, Val v, const Type *type, Ref *out) {
 Val from_parts(Gen *g, const Type *type, Ref **parts) {
   if (type_is_tuple(type)) {
     Val tuple = {type, .items = NEW_ARRAY(g->cx, Val, type->value_count)};
-    for (int i = 0; i < type->value_count; i++) tuple.items[i] = from_parts(g, type->values[i], parts);
+    for (int i = 0; i < type->value_count; i++)
+      tuple.items[i] = from_parts(g, type->values[i], parts);
     return tuple;
   }
   Ref bits = has_payload(type) ? *(*parts)++ : NULL;
@@ -203,8 +209,10 @@ void merge_add_all(Gen *g, Merge *merge, const Val *values) {
 }
 
 void merge_add(Gen *g, Merge *merge, Val v) {
-  if (type_is_never(v.type) || type_is_never(merge->types[0])) LLVMBuildUnreachable(g->builder);
-  else merge_add_all(g, merge, &v);
+  if (type_is_never(v.type) || type_is_never(merge->types[0]))
+    LLVMBuildUnreachable(g->builder);
+  else
+    merge_add_all(g, merge, &v);
 }
 
 void merge_enter(Gen *g, Merge *merge, Val *values) {
@@ -215,7 +223,9 @@ void merge_enter(Gen *g, Merge *merge, Val *values) {
 
 Val merge_end(Gen *g, Merge *merge) {
   Val v = val_of(g, 0, NULL);
-  if (merge->block) merge_enter(g, merge, &v);
-  else enter(g, new_block(g));
+  if (merge->block)
+    merge_enter(g, merge, &v);
+  else
+    enter(g, new_block(g));
   return v;
 }

@@ -15,7 +15,9 @@ typedef struct {
   Procedure *procedure;
 } Adaptor;
 
-static void *pattern_key(Pattern pattern) { return GINT_TO_POINTER(2 * pattern.count + pattern.spreads); }
+static void *pattern_key(Pattern pattern) {
+  return GINT_TO_POINTER(2 * pattern.count + pattern.spreads);
+}
 
 static Pattern key_pattern(const void *key) {
   return (Pattern){GPOINTER_TO_INT(key) / 2, GPOINTER_TO_INT(key) % 2};
@@ -25,7 +27,9 @@ static Expr *param(const Adaptor *a, int position) {
   return ir_var(a->cx, NULL, a->function->params.vars[position]);
 }
 
-static Expr *again(const Adaptor *a, const Expr *atom) { return arena_copy(a->cx, atom, sizeof *atom); }
+static Expr *again(const Adaptor *a, const Expr *atom) {
+  return arena_copy(a->cx, atom, sizeof *atom);
+}
 
 static Expr *bad_call(const Adaptor *a, Expr *count) {
   return ir_prim(a->cx, NULL, PRIM_BAD_CALL, ARGS(param(a, 0), count));
@@ -143,7 +147,8 @@ static Function *dispatcher_for(Inference *in, Pattern pattern) {
   dispatcher = instance_new(in, failing_function(in->cx, "dispatch", pattern))->function;
   instance_of(dispatcher)->creator = NULL;
   g_hash_table_insert(in->dispatchers, pattern_key(pattern), dispatcher);
-  FOR_EACH(Procedure *, procedure, in->escaped_procedures) add_case(in, dispatcher, pattern, procedure);
+  FOR_EACH (Procedure *, procedure, in->escaped_procedures)
+    add_case(in, dispatcher, pattern, procedure);
   return dispatcher;
 }
 

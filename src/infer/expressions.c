@@ -35,8 +35,10 @@ static Kinds kinds_with_truth(bool truth) { return truth ? ~(Kinds)KIND_FALSE : 
 
 static void assume_identity(Inference *in, Expr *a, const Expr *b, bool truth) {
   Kinds other = b->type->kinds;
-  if (truth) narrow_kinds(in, a, other & KINDS_INT ? other | KINDS_INT : other);
-  else if (other & KINDS_NO_PAYLOAD && !(other & (other - 1))) narrow_kinds(in, a, ~other);
+  if (truth)
+    narrow_kinds(in, a, other & KINDS_INT ? other | KINDS_INT : other);
+  else if (other & KINDS_NO_PAYLOAD && !(other & (other - 1)))
+    narrow_kinds(in, a, ~other);
 }
 
 // Narrows variables by what must hold if `e`, already visited, gave a value with this truth.

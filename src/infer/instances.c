@@ -74,10 +74,12 @@ Instance *instance_new(Inference *in, const Function *original) {
 }
 
 // A recursive call stays in the copy that it came from, so that growing types end.
-static Instance *enclosing_instance(const Inference *in, const Function *original, uint64_t closures) {
+static Instance *enclosing_instance(const Inference *in, const Function *original,
+                                    uint64_t closures) {
   int others = 0;
   for (Instance *outer = in->current; outer; outer = outer->creator)
-    if (outer->original == original && (outer->closures == closures || ++others > MAX_NESTED_COPIES))
+    if (outer->original == original &&
+        (outer->closures == closures || ++others > MAX_NESTED_COPIES))
       return outer;
   return NULL;
 }

@@ -124,7 +124,7 @@ static void prune_function(Pruner *p, Function *function) {
 void prune(Inference *in, Function *main) {
   Pruner p = {in, arena_map(in->cx), arena_list(in->cx)};
   prune_function(&p, main);
-  FOR_EACH(const Origin *, at, p.origins) {
+  FOR_EACH (const Origin *, at, p.origins) {
     const Expr *doomed = g_hash_table_lookup(p.doomed, at);
     if (doomed) warn(in->cx, doomed);
   }

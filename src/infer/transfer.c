@@ -89,13 +89,15 @@ static Kinds number_result(const Expr *e, Kinds left, Kinds right) {
   bool is_byte = e->prim.id == PRIM_MODULO && ir_is_int(e->args[1], &modulus) && modulus > 0 &&
                  modulus <= UINT8_MAX + 1;
   if (e->prim.id == PRIM_BIT_AND) is_byte = left == KIND_BYTE || right == KIND_BYTE;
-  if (e->prim.id == PRIM_BIT_OR || e->prim.id == PRIM_BIT_XOR) is_byte = (left | right) == KIND_BYTE;
+  if (e->prim.id == PRIM_BIT_OR || e->prim.id == PRIM_BIT_XOR)
+    is_byte = (left | right) == KIND_BYTE;
   return is_byte ? result & ~KIND_WIDE : result;
 }
 
 // ---- Tests ----
 
-static const Type *struct_part(Inference *in, const Type *type, const StructInfo *info, bool passes) {
+static const Type *struct_part(Inference *in, const Type *type, const StructInfo *info,
+                               bool passes) {
   bool is_wild = type->wild & KIND_STRUCT;
   if (is_wild && !passes) return type;
   const Type *part = passes ? in->never : type_restrict(in->cx, type, ~(Kinds)KIND_STRUCT);
@@ -108,7 +110,8 @@ static const Type *struct_part(Inference *in, const Type *type, const StructInfo
   return part;
 }
 
-static const Type *closure_part(Inference *in, const Type *type, Procedure *procedure, bool passes) {
+static const Type *closure_part(Inference *in, const Type *type, Procedure *procedure,
+                                bool passes) {
   if (type->procedure == procedure)
     return type_restrict(in->cx, type, passes ? KIND_PROCEDURE : ~(Kinds)KIND_PROCEDURE);
   if (!passes) return type;
@@ -165,7 +168,8 @@ static const Type *parse_word(Inference *in, Expr *e, const Type *first, const c
   }
   Kinds kinds = kinds_named(word);
   g_assert(kinds);
-  bool is_new_table = (kinds == KIND_HASH || kinds == KIND_SET) && prim_row(e->prim.id)->effects & FX_NEW;
+  bool is_new_table =
+      (kinds == KIND_HASH || kinds == KIND_SET) && prim_row(e->prim.id)->effects & FX_NEW;
   return is_new_table ? allocate(in, e, kinds) : type_of(in->cx, kinds);
 }
 
@@ -183,9 +187,11 @@ static const Type *signature_result(Inference *in, Expr *e, const Type **args) {
   const Prim *prim = prim_row(e->prim.id);
   for (int i = 0; i < e->arg_count; i++) {
     const PrimParam *param = prim_param(prim, i);
-    if (param->flow == FLOW_KEPT) escape(in, args[i]);
+    if (param->flow == FLOW_KEPT)
+      escape(in, args[i]);
     else if (param->flow)
-      store(in, args[0], param->flow == FLOW_KEY ? CELL_KEY : CELL_CONTENT, widen_byte(in, args[i]));
+      store(in, args[0], param->flow == FLOW_KEY ? CELL_KEY : CELL_CONTENT,
+            widen_byte(in, args[i]));
   }
   const char *text = prim->result;
   return parse_result(in, e, e->arg_count ? args[0] : NULL, &text, &(bool){false});
@@ -247,7 +253,8 @@ static const Type *data_result(Inference *in, Expr *e, const Type **args) {
   case PRIM_PUSH: return stored(in, args[0], args[1]);
   case PRIM_TALLY: return stored(in, args[0], type_of(in->cx, KINDS_INT));
   case PRIM_BUILT_VECTOR: return args[0];
-  case PRIM_BUILT_LIST: return list_type(in, load(in, args[0], CELL_CONTENT), type_vector_layouts(args[0]));
+  case PRIM_BUILT_LIST:
+    return list_type(in, load(in, args[0], CELL_CONTENT), type_vector_layouts(args[0]));
   case PRIM_STRUCT_NEW:
   case PRIM_STRUCT_REF:
   case PRIM_STRUCT_SET: return struct_result(in, e, args);

@@ -34,7 +34,7 @@ uint32_t program_site(Program *program, const Origin *at) {
 }
 
 Site *program_struct(Ctx *cx, Program *program, const StructInfo *info) {
-  FOR_EACH(Site *, site, program->structs) {
+  FOR_EACH (Site *, site, program->structs) {
     if (site->info == info) return site;
   }
   // Inherited fields share the parent's cells, so the parent's accessors see what a child holds.
@@ -67,7 +67,7 @@ bool ir_is_projection(const Expr *e) {
 const Type *slot_type(const Var *slot) { return slot->type->sites[0]->cells[CELL_CONTENT]->type; }
 
 void program_print(GString *out, const Program *program) {
-  FOR_EACH(Function *, function, program->functions) {
+  FOR_EACH (Function *, function, program->functions) {
     g_string_append_printf(out, "(function %s.%u (", function->name, function->id);
     for (int i = 0; i < function->params.count; i++) {
       const Var *param = function->params.vars[i];

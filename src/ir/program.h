@@ -23,6 +23,7 @@ typedef struct Procedure {
   int capture_count;
   Function **clauses; // each takes the captures, then the arguments, then any rest list
   uint32_t shape;
+  bool is_library; // a prelude function: all it captures is the site that named it
   Cell **escaped_captures; // set once some call of an unknown procedure may reach it
 } Procedure;
 

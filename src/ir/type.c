@@ -142,7 +142,8 @@ Kinds datum_kinds(const Datum *datum) {
   case DATUM_BYTES: return KIND_BYTES;
   case DATUM_SYMBOL: return KIND_SYMBOL;
   case DATUM_KEYWORD: return KIND_KEYWORD;
-  case DATUM_LIST: return datum->list.tail ? KIND_IMPROPER : datum->list.count ? KIND_LIST : KIND_NULL;
+  case DATUM_LIST:
+    return datum->list.tail ? KIND_IMPROPER : datum->list.count ? KIND_LIST : KIND_NULL;
   case DATUM_VECTOR: return KIND_VECTOR;
   case DATUM_BOX: return KIND_BOX;
   case DATUM_VOID: return KIND_VOID;
@@ -173,21 +174,36 @@ const char *kinds_describe(Ctx *cx, Kinds kinds) {
     Kinds kinds;
     const char *name;
   } names[] = {
-      {KINDS_ANY, "any value"},      {KINDS_NUMBER, "a number"},
-      {KINDS_INT | KIND_FLOAT, "an integer"}, {KINDS_INT, "an exact integer"},
-      {KIND_BYTE, "an exact integer"},     {KIND_FLOAT, "a float"},
-      {KIND_FRACTION, "a fraction"}, {KINDS_PAIR, "a pair"},
-      {KINDS_LIST, "a list"},        {KIND_LIST, "a list"},
-      {KIND_IMPROPER, "a pair"},     {KIND_NULL, "the empty list"},
-      {KIND_CHAR, "a character"},    {KIND_STRING, "a string"},
-      {KIND_SYMBOL, "a symbol"},     {KIND_KEYWORD, "a keyword"},
-      {KIND_BYTES, "a byte string"}, {KIND_VECTOR, "a vector"},
-      {KIND_BOX, "a box"},           {KIND_STRUCT, "a struct"},
-      {KIND_PROCEDURE, "a procedure"}, {KIND_HASH, "a hash table"},
-      {KIND_SET, "a set"},           {KIND_PORT, "a port"},
-      {KIND_REGEXP, "a regular expression"}, {KIND_HANDLE, "a handle"},
-      {KINDS_BOOL, "a boolean"},     {KIND_FALSE, "#f"},
-      {KIND_TRUE, "#t"},             {KIND_VOID, "void"},
+      {KINDS_ANY, "any value"},
+      {KINDS_NUMBER, "a number"},
+      {KINDS_INT | KIND_FLOAT, "an integer"},
+      {KINDS_INT, "an exact integer"},
+      {KIND_BYTE, "an exact integer"},
+      {KIND_FLOAT, "a float"},
+      {KIND_FRACTION, "a fraction"},
+      {KINDS_PAIR, "a pair"},
+      {KINDS_LIST, "a list"},
+      {KIND_LIST, "a list"},
+      {KIND_IMPROPER, "a pair"},
+      {KIND_NULL, "the empty list"},
+      {KIND_CHAR, "a character"},
+      {KIND_STRING, "a string"},
+      {KIND_SYMBOL, "a symbol"},
+      {KIND_KEYWORD, "a keyword"},
+      {KIND_BYTES, "a byte string"},
+      {KIND_VECTOR, "a vector"},
+      {KIND_BOX, "a box"},
+      {KIND_STRUCT, "a struct"},
+      {KIND_PROCEDURE, "a procedure"},
+      {KIND_HASH, "a hash table"},
+      {KIND_SET, "a set"},
+      {KIND_PORT, "a port"},
+      {KIND_REGEXP, "a regular expression"},
+      {KIND_HANDLE, "a handle"},
+      {KINDS_BOOL, "a boolean"},
+      {KIND_FALSE, "#f"},
+      {KIND_TRUE, "#t"},
+      {KIND_VOID, "void"},
       {KIND_EOF, "eof"},
   };
   const char *text = NULL;

@@ -1,2 +1,5 @@
 #include "lower/passes.h"
-void plan_kernels(Ctx *cx, Program *program) { (void)cx; (void)program; }
+void plan_kernels(Ctx *cx, Program *program) {
+  (void)cx;
+  (void)program;
+}

@@ -41,7 +41,8 @@ static void declare(Lifter *l, Binding *binding, const Lambda *lambda, GPtrArray
   *procedure = (Procedure){.lambda = lambda, .capture_count = (int)captures->len};
   procedure->clauses = NEW_ARRAY(l->cx, Function *, lambda->clause_count);
   for (int i = 0; i < lambda->clause_count; i++)
-    procedure->clauses[i] = function_new(l->cx, lambda->name ? lambda->name : "lambda", (Params){0});
+    procedure->clauses[i] =
+        function_new(l->cx, lambda->name ? lambda->name : "lambda", (Params){0});
   binding->captures = captures;
   g_ptr_array_add(l->program->procedures, procedure);
   g_ptr_array_add(l->pending, binding);
@@ -55,19 +56,20 @@ static Binding *function_binding(Lifter *l, Var *var) {
     g_ptr_array_add(captures, ir_new_var(l->cx, "%site"));
     ir_count_uses(&(Expr){.kind = EXPR_LAMBDA, .lambda = var->library});
     declare(l, binding, var->library, captures);
+    binding->procedure->is_library = true;
   }
   return binding->procedure ? binding : NULL;
 }
 
 static void add_captures(Lifter *l, GPtrArray *captures, Expr *lambda, const Expr *group) {
   g_autoptr(GPtrArray) free = ir_free_vars(lambda);
-  FOR_EACH(Var *, var, free) {
+  FOR_EACH (Var *, var, free) {
     Binding *binding = binding_of(l, var);
     bool in_group = false;
     for (int i = 0; group && i < group->letrec.count; i++) in_group |= group->letrec.vars[i] == var;
     if (in_group) continue;
     if (binding->procedure) {
-      FOR_EACH(Var *, inner, binding->captures) add_once(captures, inner);
+      FOR_EACH (Var *, inner, binding->captures) add_once(captures, inner);
       if (binding->is_value && binding->captures->len) add_once(captures, var);
     } else if (!binding->at_top) {
       add_once(captures, var);
@@ -121,8 +123,8 @@ static void push_captures(Lifter *l, Block *block, GPtrArray *args, const Expr *
     g_ptr_array_add(args, site_atom(l, name->at));
     return;
   }
-  FOR_EACH(Var *, var, binding_of(l, name->var)->captures)
-  g_ptr_array_add(args, lift_atom(l, block, ir_var(l->cx, name->at, var)));
+  FOR_EACH (Var *, var, binding_of(l, name->var)->captures)
+    g_ptr_array_add(args, lift_atom(l, block, ir_var(l->cx, name->at, var)));
 }
 
 static Expr *make_closure(Lifter *l, Block *block, const Expr *name) {
@@ -231,7 +233,7 @@ static void lift_let(Lifter *l, Block *block, Expr *e) {
 static void load_statics_of(Lifter *l, Block *block, Expr *loop) {
   if (l->function == l->program->main) return;
   g_autoptr(GPtrArray) free = ir_free_vars(loop);
-  FOR_EACH(Var *, var, free) load_static(l, block, var);
+  FOR_EACH (Var *, var, free) load_static(l, block, var);
 }
 
 static Expr *lift_anonymous(Lifter *l, Block *block, Expr *lambda) {
@@ -267,8 +269,10 @@ static Expr *lift_expr(Lifter *l, Expr *e) {
   Block block = {0};
   guint loaded = l->loaded->len;
   while (e->kind == EXPR_LET || e->kind == EXPR_LETREC) {
-    if (e->kind == EXPR_LET) lift_let(l, &block, e);
-    else bind_functions(l, &block, e->letrec.count, e->letrec.vars, e->letrec.lambdas, e);
+    if (e->kind == EXPR_LET)
+      lift_let(l, &block, e);
+    else
+      bind_functions(l, &block, e->letrec.count, e->letrec.vars, e->letrec.lambdas, e);
     e = e->kind == EXPR_LET ? e->let.body : e->letrec.body;
   }
   Expr *result = block_end(&block, lift_step(l, &block, e));
@@ -298,7 +302,8 @@ static void find_function_values(Lifter *l, Expr *e) {
 
 static bool is_site(const Var *var) { return g_str_equal(var->name, "%site"); }
 
-static void lift_clause(Lifter *l, const Binding *binding, const Clause *clause, Function *function) {
+static void lift_clause(Lifter *l, const Binding *binding, const Clause *clause,
+                        Function *function) {
   g_autoptr(GPtrArray) params = g_ptr_array_copy(binding->captures, NULL, NULL);
   for (int i = 0; i < clause->params.count; i++) g_ptr_array_add(params, clause->params.vars[i]);
   if (clause->params.rest) g_ptr_array_add(params, clause->params.rest);
@@ -316,7 +321,7 @@ static void mark_top(Var *var, void *l) { binding_of(l, var)->at_top = true; }
 
 static void mark_statics(Lifter *l, Expr *lambda) {
   g_autoptr(GPtrArray) free = ir_free_vars(lambda);
-  FOR_EACH(Var *, var, free) {
+  FOR_EACH (Var *, var, free) {
     Binding *binding = binding_of(l, var);
     if (!binding->at_top || binding->static_index) continue;
     g_ptr_array_add(l->program->statics, cell_new(l->cx));
@@ -325,8 +330,10 @@ static void mark_statics(Lifter *l, Expr *lambda) {
 }
 
 static void find_statics(Expr **child, void *l) {
-  if ((*child)->kind == EXPR_LAMBDA) mark_statics(l, *child);
-  else ir_children(*child, find_statics, l);
+  if ((*child)->kind == EXPR_LAMBDA)
+    mark_statics(l, *child);
+  else
+    ir_children(*child, find_statics, l);
 }
 
 Program *lift(Ctx *cx, Expr *source) {
@@ -342,7 +349,7 @@ Program *lift(Ctx *cx, Expr *source) {
   }
   find_statics(&source, &l);
   program->main->body = lift_expr(&l, source);
-  FOR_EACH(Binding *, binding, l.pending) {
+  FOR_EACH (Binding *, binding, l.pending) {
     const Lambda *lambda = binding->procedure->lambda;
     for (int i = 0; i < lambda->clause_count; i++)
       lift_clause(&l, binding, &lambda->clauses[i], binding->procedure->clauses[i]);

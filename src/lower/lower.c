@@ -6,7 +6,7 @@
 Program *lower_program(Ctx *cx, Expr *source) {
   Program *program = lift(cx, source);
   find_slots(cx, program->main);
-  FOR_EACH(Procedure *, procedure, program->procedures) {
+  FOR_EACH (Procedure *, procedure, program->procedures) {
     for (int i = 0; i < procedure->lambda->clause_count; i++) find_slots(cx, procedure->clauses[i]);
   }
   infer(cx, program);

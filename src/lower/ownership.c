@@ -58,9 +58,12 @@ static Overwrites node_overwrites(const Expr *e) {
   if (e->kind == EXPR_CALL) return e->call.target->overwrites ? OVERWRITES_HEAP : 0;
   if (e->kind != EXPR_PRIM || !(prim_row(e->prim.id)->effects & FX_WRITE)) return 0;
   if (e->prim.id == PRIM_PUSH) return 0;
-  if (e->prim.id == PRIM_STRUCT_SET) return type_is_counted(e->args[1]->type) ||
-      e->args[0]->type->wild || e->args[0]->type->site_count != 1 ||
-      type_is_counted(e->args[0]->type->sites[0]->cells[e->prim.index]->type) ? OVERWRITES_HEAP : 0;
+  if (e->prim.id == PRIM_STRUCT_SET)
+    return type_is_counted(e->args[1]->type) || e->args[0]->type->wild ||
+                   e->args[0]->type->site_count != 1 ||
+                   type_is_counted(e->args[0]->type->sites[0]->cells[e->prim.index]->type)
+               ? OVERWRITES_HEAP
+               : 0;
   if (!(type_content_kinds(e->args[0]->type, KIND_VECTOR | KIND_BOX) & KINDS_COUNTED)) return 0;
   return is_slot(e->args[0]) ? OVERWRITES_SLOT : OVERWRITES_HEAP;
 }
@@ -89,7 +92,8 @@ static void protect_reads(Expr **place, void *data) {
   Expr *e = *place;
   if (e->kind == EXPR_LET) {
     protect_reads(&e->let.body, &inner);
-    if (ir_let_var(e) && inner.found & threat_to(e->let.value)) promote(inner.decider, ir_let_var(e));
+    if (ir_let_var(e) && inner.found & threat_to(e->let.value))
+      promote(inner.decider, ir_let_var(e));
     protect_reads(&e->let.value, &inner);
   } else {
     ir_children(e, protect_reads, &inner);
@@ -210,7 +214,7 @@ static void until_settled(Decider *d, const Program *program, void (*visit)(Expr
                           void (*visit_tail)(Expr **, void *)) {
   do {
     d->changed = false;
-    FOR_EACH(Function *, function, program->functions) {
+    FOR_EACH (Function *, function, program->functions) {
       d->function = function;
       ir_walk(function->body, visit, d);
       if (visit_tail) ir_tails(&function->body, visit_tail, d);
@@ -221,7 +225,7 @@ static void until_settled(Decider *d, const Program *program, void (*visit)(Expr
 void decide_ownership(Ctx *cx, Program *program) {
   Decider d = {.cx = cx};
   until_settled(&d, program, find_heap_overwrites, NULL);
-  FOR_EACH(Function *, function, program->functions) {
+  FOR_EACH (Function *, function, program->functions) {
     start_function(&d, function);
     protect_reads(&function->body, &(OverwriteSearch){&d, 0});
   }

@@ -35,7 +35,9 @@ static Expr *name_result(Counter *c, Block *block, Expr *value) {
   return ir_var(c->cx, NULL, result);
 }
 
-static VarSet single(Counter *c, Var *var) { return (VarSet){1, arena_copy(c->cx, &var, sizeof(Var *))}; }
+static VarSet single(Counter *c, Var *var) {
+  return (VarSet){1, arena_copy(c->cx, &var, sizeof(Var *))};
+}
 
 // Retains each operand that `e` consumes, unless it can be given away for good, and returns those
 // that are.
@@ -48,7 +50,8 @@ static VarSet pass_operands(Counter *c, Block *block, const Expr *e, VarSet afte
     if (!consumes(e, i) || arg->kind != EXPR_VAR) continue;
     if (is_owned(arg) && !set_has(kept, arg->var) && !set_has(moved, arg->var))
       moved = set_union(c->cx, moved, single(c, arg->var));
-    else if (type_is_counted(arg->type)) add_count(c, block, PRIM_RETAIN, arg);
+    else if (type_is_counted(arg->type))
+      add_count(c, block, PRIM_RETAIN, arg);
   }
   return moved;
 }
@@ -148,7 +151,8 @@ static void gather_outer(Expr *e, void *data) {
   VarSet roots = e->kind == EXPR_VAR ? roots_of(e) : (VarSet){0};
   if (e->kind == EXPR_JUMP && e->jump.label->scratch) roots = *(VarSet *)e->jump.label->scratch;
   for (int i = 0; i < roots.count; i++)
-    if (((Holding *)roots.vars[i]->scratch)->order < uses->order && !set_has(uses->roots.set, roots.vars[i]))
+    if (((Holding *)roots.vars[i]->scratch)->order < uses->order &&
+        !set_has(uses->roots.set, roots.vars[i]))
       gather_owned(roots.vars[i], &uses->roots);
 }
 
@@ -217,12 +221,13 @@ static VarSet place(Counter *c, Expr **e, VarSet after, bool is_tail) {
 
 void count_references(Ctx *cx, Program *program) {
   decide_ownership(cx, program);
-  FOR_EACH(Function *, function, program->functions) {
+  FOR_EACH (Function *, function, program->functions) {
     Counter c = {cx, function};
     ir_walk(function->body, forget_label, NULL);
     VarSet needed = place(&c, &function->body, (VarSet){0}, true);
     Gathering params = {.cx = cx};
-    for (int i = 0; i < function->params.count; i++) gather_owned(function->params.vars[i], &params);
+    for (int i = 0; i < function->params.count; i++)
+      gather_owned(function->params.vars[i], &params);
     release_before(&c, &function->body, set_difference(cx, params.set, needed));
   }
 }

@@ -161,7 +161,7 @@ static bool split_fold(Ctx *cx, Var *slot, Expr *body) {
   track_repeated(&t, body, (Flow){.in_slot = true});
   if (t.failed) return false;
   // The variables that held the accumulator now hold void, and nothing looks at them.
-  FOR_EACH(Expr *, step, steps) {
+  FOR_EACH (Expr *, step, steps) {
     bool combines = is_operator(step->prim.id);
     *step = combines ? *accumulation(cx, step, slot, version_of(&t, step->args[1])) : *ir_void(cx);
   }
@@ -191,7 +191,7 @@ static void split_scan(Expr *e, void *data) {
 static void split_folds(Expr *e, void *cx) {
   if (e->kind != EXPR_FOR) return;
   g_autoptr(GPtrArray) free = ir_free_vars(e);
-  FOR_EACH(Var *, var, free) {
+  FOR_EACH (Var *, var, free) {
     if (var->is_slot && !split_fold(cx, var, e->loop.body))
       ir_walk(e->loop.body, split_scan, (void *[]){cx, var});
   }
@@ -204,9 +204,12 @@ static void assume_slot(Expr *e, G_GNUC_UNUSED void *data) {
 
 static void find_escapes(Expr **place, G_GNUC_UNUSED void *data) {
   Expr *e = *place;
-  if (e->kind == EXPR_VAR) e->var->is_slot = false;
-  else if (ir_is_prim(e, PRIM_SET_BOX)) find_escapes(&e->args[1], NULL);
-  else if (!ir_is_prim(e, PRIM_UNBOX)) ir_children(e, find_escapes, NULL);
+  if (e->kind == EXPR_VAR)
+    e->var->is_slot = false;
+  else if (ir_is_prim(e, PRIM_SET_BOX))
+    find_escapes(&e->args[1], NULL);
+  else if (!ir_is_prim(e, PRIM_UNBOX))
+    ir_children(e, find_escapes, NULL);
 }
 
 void find_slots(Ctx *cx, Function *function) {

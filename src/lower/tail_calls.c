@@ -82,12 +82,12 @@ static void visit_function(Search *search, Function *function) {
 }
 
 void find_tail_cycles(Ctx *cx, Program *program) {
-  FOR_EACH(Function *, function, program->functions) {
+  FOR_EACH (Function *, function, program->functions) {
     loop_self_calls(cx, function);
     function->scratch = NULL;
   }
   Search search = {.cx = cx, .stack = arena_list(cx)};
-  FOR_EACH(Function *, function, program->functions) {
+  FOR_EACH (Function *, function, program->functions) {
     if (!function->scratch) visit_function(&search, function);
   }
 }

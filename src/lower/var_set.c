@@ -17,8 +17,10 @@ bool set_has(VarSet set, const Var *var) {
   for (int low = 0, high = set.count; low < high;) {
     int middle = (low + high) / 2;
     if (set.vars[middle] == var) return true;
-    if (set.vars[middle]->id < var->id) low = middle + 1;
-    else high = middle;
+    if (set.vars[middle]->id < var->id)
+      low = middle + 1;
+    else
+      high = middle;
   }
   return false;
 }
