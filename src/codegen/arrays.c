@@ -102,7 +102,7 @@ static Val store_element(Gen *g, Val vector, Ref index, Val v, bool is_new) {
 static Ref checked_index(Gen *g, const Expr *e, Val *args) {
   Ref index = as_int(g, args[1]);
   BasicBlock passed = unless(g, compare(g, LLVMIntULT, index, array_length(g, args[0])));
-  fail(g, e->at, "weft_fail_index", REFS(as_int(g, args[0]), args[0].tag, index));
+  report_failure(g, e->at, "weft_fail_index", REFS(as_int(g, args[0]), args[0].tag, index));
   enter(g, passed);
   return index;
 }

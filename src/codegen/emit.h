@@ -114,7 +114,7 @@ void define_program(Gen *g, Ref run, Ref release_statics, const char *cpu_featur
 
 void set_site(Gen *g, const Origin *at);
 // Calls a function of the runtime that reports a failure, and ends the block.
-void fail(Gen *g, const Origin *at, const char *function, int count, Ref *args);
+void report_failure(Gen *g, const Origin *at, const char *function, int count, Ref *args);
 void fail_type(Gen *g, const Origin *at, const char *expected, Val given);
 // Goes on in the block for the failure if `test` does not hold, and returns the block for if it
 // does.

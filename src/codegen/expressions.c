@@ -72,7 +72,7 @@ static bool bind_values(Gen *g, const Expr *let, Val v) {
   if (params->count != 1 || (v.type->kinds & KIND_VALUES && !(types[0]->kinds & KIND_VALUES))) {
     Ref count = value_count(g, v);
     BasicBlock passed = unless(g, compare_with(g, LLVMIntEQ, count, params->count));
-    fail(g, let->let.value->at, "weft_fail_values", REFS(like(count, params->count), count));
+    report_failure(g, let->let.value->at, "weft_fail_values", REFS(like(count, params->count), count));
     enter(g, passed);
   }
   if (!possible) return false;

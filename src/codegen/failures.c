@@ -8,7 +8,7 @@ void set_site(Gen *g, const Origin *at) {
   store(g, index, thread_local_address(g, "weft_site"), MEMORY_STATIC);
 }
 
-void fail(Gen *g, const Origin *at, const char *function, int count, Ref *args) {
+void report_failure(Gen *g, const Origin *at, const char *function, int count, Ref *args) {
   set_site(g, at);
   Ref callee = LLVMGetCalledValue(call_c(g, function, g->none, count, args));
   add_attribute(g, callee, "noreturn");
@@ -17,7 +17,7 @@ void fail(Gen *g, const Origin *at, const char *function, int count, Ref *args) 
 }
 
 void fail_type(Gen *g, const Origin *at, const char *expected, Val given) {
-  fail(g, at, "weft_fail_type", REFS(c_string(g, expected), as_int(g, given), given.tag));
+  report_failure(g, at, "weft_fail_type", REFS(c_string(g, expected), as_int(g, given), given.tag));
 }
 
 BasicBlock unless(Gen *g, Ref test) {

@@ -44,7 +44,7 @@ static void need(Operation *op, Ref test) {
 
 static void check_overflow(Gen *g, const Origin *at, Ref fits, Ref a, Ref b) {
   BasicBlock passed = unless(g, fits);
-  fail(g, at, "weft_fail_overflow", REFS(a, b));
+  report_failure(g, at, "weft_fail_overflow", REFS(a, b));
   enter(g, passed);
 }
 
