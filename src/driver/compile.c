@@ -5,7 +5,7 @@
 #include "driver/link.h"
 #include "normalize/normalize.h"
 #include "rewrite/optimize.h"
-#include "support/diagnostic.h"
+#include "rewrite/trace.h"
 
 #include <stdio.h>
 
@@ -18,7 +18,7 @@ typedef struct {
 
 static const Pass passes[] = {
     {"rewrite", rewrite_program, 1, EMIT_REWRITTEN},
-    {"inline-streams", inline_streams, 1, EMIT_DOT},
+    {"inline-streams", inline_streams, 1, EMIT_LLVM},
 };
 
 // With WEFT_TIME_PASSES set, says how long it is since `*start`, and restarts that clock.
@@ -35,19 +35,29 @@ static Expr *checked(Expr *program, const char *pass, int64_t *clock) {
   return program;
 }
 
-static Expr *transform(Ctx *cx, const Source *source, Emit emit, int64_t *clock) {
-  Expr *program = checked(normalize_program(cx, source), "normalize", clock);
+// Runs the passes that the form `last` needs and the forms before `first` do not.
+static Expr *transform(Ctx *cx, Expr *program, Emit first, Emit last, int64_t *clock) {
   for (const Pass *pass = passes; program && pass < passes + G_N_ELEMENTS(passes); pass++)
-    if (cx->options.level >= pass->lowest_level && emit >= pass->first_user)
+    if (cx->options.level >= pass->lowest_level && first <= pass->first_user &&
+        pass->first_user <= last)
       program = checked(pass->run(cx, program), pass->name, clock);
   return program;
 }
 
-static GBytes *printed(const Expr *program) {
+static GBytes *printed(Ctx *cx, Expr *program, Emit emit) {
   GString *text = g_string_new(NULL);
-  ir_print(text, program);
+  if (emit == EMIT_DOT)
+    dot_write(cx, text, program);
+  else
+    ir_print(text, program);
   if (!g_str_has_suffix(text->str, "\n")) g_string_append_c(text, '\n');
   return g_string_free_to_bytes(text);
+}
+
+static void explain(Ctx *cx, Explain form) {
+  g_autoptr(GString) text = g_string_new(NULL);
+  (form == EXPLAIN_AS_JSON ? trace_write_json : trace_write_text)(cx, text);
+  fputs(text->str, stderr);
 }
 
 static GBytes *generate(Ctx *cx, Program *program, Emit emit, int64_t *clock) {
@@ -64,11 +74,18 @@ static GBytes *generate(Ctx *cx, Program *program, Emit emit, int64_t *clock) {
 
 GBytes *compile(Ctx *cx, const Command *command, const Source *source) {
   int64_t clock = g_get_monotonic_time();
-  Expr *program = transform(cx, source, command->emit, &clock);
+  Emit emit = command->emit;
+  if (command->explain || emit == EMIT_DOT) trace_start(cx);
+  Expr *program = checked(normalize_program(cx, source), "normalize", &clock);
+  program = transform(cx, program, EMIT_NORMAL, emit, &clock);
   if (!program) return NULL;
-  if (command->emit <= EMIT_REWRITTEN) return printed(program);
-  Program *lowered = lower_program(cx, program);
+
+  g_autoptr(GBytes) text = emit < EMIT_LLVM ? printed(cx, program, emit) : NULL;
+  if (text && !command->explain) return g_steal_pointer(&text);
+  program = transform(cx, program, emit + 1, EMIT_EXECUTABLE, &clock); // to complete the trace
+  Program *lowered = program ? lower_program(cx, program) : NULL;
   lap(&clock, "lower");
   if (!lowered) return NULL;
-  return generate(cx, lowered, command->emit, &clock);
+  if (command->explain) explain(cx, command->explain);
+  return text ? g_steal_pointer(&text) : generate(cx, lowered, emit, &clock);
 }

@@ -145,8 +145,7 @@ static json_t *build(const Datum *test, bool optimized) {
   if (!optimized) g_strv_builder_add(words, "-O0");
   Outcome built = run_weft((const char *const *)g_strv_builder_end(words), NULL);
   expect_status("compiling", built, 0);
-  const char *object = built.err[0] == '{' ? built.err : strstr(built.err, "\n{"); // past warnings
-  json_t *trace = object ? json_loads(object, 0, NULL) : NULL;
+  json_t *trace = json_loads(built.err, JSON_DISABLE_EOF_CHECK, NULL); // warnings may follow it
   ck_assert_msg(trace, "the trace is not JSON:\n%.800s", built.err);
   return trace;
 }

@@ -1,0 +1,45 @@
+// The programs of examples/, and what a failing image pipeline leaves behind.
+#include "cases.h"
+
+#define EXAMPLE(name, ...) WEFT("run", project_path("examples/" name ".weft"), __VA_ARGS__)
+
+static Outcome evaluate(const char *program) { return run_weft(WORDS("run", "-"), program); }
+
+START_TEST(example_odd_squares) {
+  expect_prints(EXAMPLE("odd-squares", "--"), "166666666666500000\n");
+}
+END_TEST
+
+START_TEST(example_threshold) {
+  expect_prints(evaluate("(image-from-list \"a.png\" 2 2 '(0 100 129 255))"), "");
+  expect_prints(EXAMPLE("threshold", "a.png", "b.png"), "");
+  expect_prints(EXAMPLE("threshold", "a.png", "a.png", "99"), "");
+  expect_prints(evaluate("(list-from-image \"b.png\") (list-from-image \"a.png\")"),
+                "'(0 0 255 255)\n'(0 255 255 255)\n");
+  expect_refusal(EXAMPLE("threshold", "absent.jpg", "c.jpg"), 1, "cannot read absent.jpg");
+  expect_refusal(EXAMPLE("threshold", "a.png", "c.jpg", "grey"), 2, "usage: ");
+}
+END_TEST
+
+START_TEST(example_picture) {
+  expect_prints(EXAMPLE("picture", "a.jpg"), "");
+  expect_prints(
+      evaluate("(image-size \"a.jpg\") (< 100 (average (list-from-image \"a.jpg\")) 200)"),
+      "960\n600\n#t\n");
+}
+END_TEST
+
+START_TEST(example_bad_pixel_keeps_the_old_image) {
+  write_file("a.png", "old");
+  expect_refusal(evaluate("(image-from-list \"a.png\" 100 3 (range 300))"), 1, "256");
+  ck_assert_str_eq(read_file("a.png"), "old");
+  ck_assert_int_eq(count_files("."), 2); // that and the cache
+}
+END_TEST
+
+void add_example_cases(void) {
+  ADD_TEST(example_odd_squares);
+  ADD_TEST(example_threshold);
+  ADD_TEST(example_picture);
+  ADD_TEST(example_bad_pixel_keeps_the_old_image);
+}
