@@ -147,11 +147,14 @@ int64_t weft_string_find(WeftArray *string, WeftArray *part, int64_t from) {
   return at;
 }
 
+// As \s.
+static bool is_blank(uint32_t c) { return c == ' ' || (c >= '\t' && c <= '\r' && c != '\v'); }
+
 WeftValue weft_string_words(WeftArray *string) {
   WeftArray *words = weft_builder_new(WEFT_BOXED);
   for (int64_t i = 0; i < string->length; i++) {
     int64_t start = i;
-    while (i < string->length && !weft_is_whitespace(weft_string_at(string, i))) i++;
+    while (i < string->length && !is_blank(weft_string_at(string, i))) i++;
     if (i > start) weft_push(words, string_value(weft_substring(string, start, i)));
   }
   return weft_builder_to_list(words);
