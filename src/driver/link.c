@@ -27,7 +27,7 @@ GBytes *link_executable(const Options *options, GBytes *object) {
 
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
   g_strv_builder_add_many(builder, "cc", "-fuse-ld=gold", "-fno-use-linker-plugin", "-no-pie",
-                          "-Wl,--gc-sections,--as-needed,-z,noexecstack", NULL);
+                          "-static-libgcc", "-Wl,--gc-sections,--as-needed,-z,noexecstack", NULL);
   if (!options->debug_info) g_strv_builder_add(builder, "-Wl,--strip-debug");
   g_strv_builder_add(builder, "-o");
   for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
