@@ -19,9 +19,7 @@ static const Source *read_input(Ctx *cx, const char *path) {
   g_autoptr(GBytes) bytes = read_whole(is_stdin ? NULL : path);
   if (!bytes) fail("cannot read %s: %s", is_stdin ? "standard input" : path, g_strerror(errno));
   size_t size = 0;
-  const char *data = g_bytes_get_data(bytes, &size);
-  char *text = arena_alloc(cx, size + 1);
-  if (size) memcpy(text, data, size);
+  const char *text = g_bytes_get_data(bytes, &size);
   return source_new(cx, is_stdin ? "<stdin>" : path, text, size, false);
 }
 
@@ -48,13 +46,13 @@ static int build(Ctx *cx, const Command *command) {
 static int find_or_compile(Ctx *cx, const Command *command, const Source *source) {
   const char *key = cache_key(cx, source);
   const char *warnings = "";
-  int cached = command->explain ? -1 : cache_open(cx, key, &warnings);
+  int cached = command->explain || source->is_damaged ? -1 : cache_open(cx, key, &warnings);
   if (cached >= 0) {
     fputs(warnings, stderr);
     return cached;
   }
   g_autoptr(GBytes) executable = compile(cx, command, source);
-  diag_flush(cx);
+  warnings = diag_flush(cx);
   if (!executable) return -1;
   cache_store(cx, key, executable, warnings);
   return memory_file(executable, false);

@@ -65,31 +65,34 @@ static int compare_diagnostics(const void *left, const void *right) {
   return order ? order : a->number - b->number;
 }
 
-static void show(Ctx *cx, const Diagnostic *diagnostic) {
+static void show(Ctx *cx, GString *out, const Diagnostic *diagnostic) {
   Span span = diagnostic->span;
   if (span.source) {
     Position at = span_position(span);
-    fprintf(stderr, "%s:%d:%d: %s: %s\n%s\n", span.source->path, at.line, at.column,
-            diagnostic->severity, diagnostic->message, span_excerpt(cx, span));
+    g_string_append_printf(out, "%s:%d:%d: %s: %s\n%s\n", span.source->path, at.line, at.column,
+                           diagnostic->severity, diagnostic->message, span_excerpt(cx, span));
   } else {
-    fprintf(stderr, "weft: %s: %s\n", diagnostic->severity, diagnostic->message);
+    g_string_append_printf(out, "weft: %s: %s\n", diagnostic->severity, diagnostic->message);
   }
-  if (diagnostic->hint) fprintf(stderr, "hint: %s\n", diagnostic->hint);
+  if (diagnostic->hint) g_string_append_printf(out, "hint: %s\n", diagnostic->hint);
 }
 
-void diag_flush(Ctx *cx) {
-  if (!cx->diagnostics) return;
+const char *diag_flush(Ctx *cx) {
+  if (!cx->diagnostics) return "";
   Diagnostic **pending = cx->diagnostics->pending.items;
   int count = cx->diagnostics->pending.count;
   cx->diagnostics = NULL;
   qsort((void *)pending, count, sizeof(Diagnostic *), compare_diagnostics);
 
+  g_autoptr(GString) out = g_string_new(NULL);
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   for (Diagnostic **d = pending; d < pending + count; d++) {
     char *key = g_strdup_printf("%p %u %s", (const void *)(*d)->span.source, (*d)->span.start,
                                 (*d)->message);
-    if (g_hash_table_add(seen, key) && g_hash_table_size(seen) <= MAX_SHOWN) show(cx, *d);
+    if (g_hash_table_add(seen, key) && g_hash_table_size(seen) <= MAX_SHOWN) show(cx, out, *d);
   }
   if (g_hash_table_size(seen) > MAX_SHOWN)
-    fprintf(stderr, "weft: %u more not shown\n", g_hash_table_size(seen) - MAX_SHOWN);
+    g_string_append_printf(out, "weft: %u more not shown\n", g_hash_table_size(seen) - MAX_SHOWN);
+  fputs(out->str, stderr);
+  return arena_printf(cx, "%s", out->str);
 }

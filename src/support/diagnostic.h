@@ -10,4 +10,5 @@ Diagnostic *diag_warning(Ctx *cx, Span span, const char *format, ...) G_GNUC_PRI
 void diag_hint(Ctx *cx, Diagnostic *diagnostic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 // Writes what has been reported to stderr, in source order and without repeats, and forgets it.
-void diag_flush(Ctx *cx);
+// Returns the text that it wrote.
+const char *diag_flush(Ctx *cx);
