@@ -83,6 +83,8 @@ typedef struct {
 } WeftShape;
 // The closures of a library procedure differ only in where failures are reported, and are all `eq?`.
 enum { WEFT_TRANSPARENT = 1, WEFT_TAKES_KEYWORDS = 2, WEFT_LIBRARY = 4 };
+// A procedure's flags go on with a signed mask, whose bit N says that it accepts N arguments.
+enum { WEFT_ARITY_SHIFT = 3, WEFT_ARITY_BITS = 32 - WEFT_ARITY_SHIFT };
 
 // How an array stores its elements. Inference picks the narrowest that holds all it may be given.
 typedef enum {

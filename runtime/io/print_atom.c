@@ -102,7 +102,7 @@ static void add_opaque(WeftText *out, const char *kind, const char *name) {
 // The prelude's own structs have names that start with %.
 static void add_opaque_struct(WeftText *out, const WeftRecord *record, WeftStyle style) {
   const char *name = weft_shape(record)->name;
-  if (strcmp(name, "%path") != 0) return add_opaque(out, name + (*name == '%'), NULL);
+  if (strcmp(name, "%path") != 0) return add_opaque(out, name + strspn(name, "%"), NULL);
   if (style != WEFT_DISPLAY) weft_text_add_ascii(out, "#<path:");
   weft_text_add_string(out, weft_field(record, 0).array);
   if (style != WEFT_DISPLAY) weft_text_add_byte(out, '>');

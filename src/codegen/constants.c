@@ -168,6 +168,13 @@ static void add_shape(Gen *g, GPtrArray *rows, const char *name, int field_count
                                           integer(g->i32, flags))));
 }
 
+static uint32_t arity_flags(const Lambda *lambda) {
+  uint32_t mask = 0;
+  for (int count = 0; count < WEFT_ARITY_BITS; count++)
+    if (ir_clause_for(lambda, count)) mask |= 1U << count;
+  return mask << WEFT_ARITY_SHIFT;
+}
+
 static Ref shape_table(Gen *g) {
   g_autoptr(GPtrArray) rows = g_ptr_array_new();
   add_shape(g, rows, "pair", 2, 0);
@@ -179,7 +186,7 @@ static Ref shape_table(Gen *g) {
   FOR_EACH (const Procedure *, procedure, g->program->procedures)
     add_shape(g, rows, procedure->lambda->name, procedure->capture_count,
               (procedure->lambda->takes_keywords ? WEFT_TAKES_KEYWORDS : 0) |
-                  (procedure->is_library ? WEFT_LIBRARY : 0));
+                  (procedure->is_library ? WEFT_LIBRARY : 0) | arity_flags(procedure->lambda));
   return table(g, rows);
 }
 

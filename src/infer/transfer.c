@@ -143,6 +143,15 @@ static const Type *identity_result(Inference *in, Kinds left, Kinds right) {
   return type_of(in->cx, one_value ? KIND_TRUE : KINDS_BOOL);
 }
 
+// NULL unless both the procedure and the count are known.
+static const Type *arity_result(Inference *in, const Expr *e, const Type *callee) {
+  int64_t count;
+  if (!callee->procedure || !ir_is_int(e->args[1], &count)) return NULL;
+  int64_t last = e->prim.id == PRIM_weft_accepts ? count : MAX(count, WEFT_ARITY_BITS);
+  while (count <= last && !ir_clause_for(callee->procedure->lambda, (int)count)) count++;
+  return type_of(in->cx, count <= last ? KIND_TRUE : KIND_FALSE);
+}
+
 // ---- Results that a signature states ----
 
 static const Type *parse_result(Inference *in, Expr *e, const Type *first, const char **text,
@@ -270,6 +279,8 @@ static const Type *data_result(Inference *in, Expr *e, const Type **args) {
   case PRIM_IS:
   case PRIM_STRUCT_IS:
   case PRIM_CLOSURE_IS: return test_result(in, e);
+  case PRIM_weft_accepts:
+  case PRIM_weft_accepts_at_least: return arity_result(in, e, args[0]);
   case PRIM_EQ:
   case PRIM_EQV: return identity_result(in, args[0]->kinds, args[1]->kinds);
   default: return NULL;
