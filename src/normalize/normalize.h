@@ -14,3 +14,11 @@ Var *prelude_function(Ctx *cx, const char *name);
 // `(lambda (PARAMS ...) BODY)` in the scope of the prelude, for the replacement of a rule.
 // Returns NULL after reporting at least one error.
 Lambda *normalize_template(Ctx *cx, const Datum *params, const Datum *body);
+
+typedef struct {
+  const char *name;
+  bool is_form, is_hidden;
+} LibraryName;
+
+// A LibraryName for each form, primitive and definition of the prelude, in order of name.
+GPtrArray *library_names(Ctx *cx);

@@ -32,7 +32,7 @@ static bool end_name(Reader *r, DatumKind kind, char *word) {
   char *out = word;
   bool in_bars = false;
   for (const char *p = word; *p; p++) {
-    if (*p == '|')
+    if (*p == '|' && !r->source->is_library)
       in_bars = !in_bars;
     else
       *out++ = *(*p == '\\' && !in_bars && p[1] ? ++p : p);
