@@ -59,8 +59,9 @@ static void check_operands(Checker *c, Expr *e) {
     Expr *operand = e->args[i];
     demand(c, ir_is_atom(operand), "an operand is not an atom");
     demand(c, g_hash_table_add(c->seen, operand), "an operand is shared");
-    demand(c, operand->kind == EXPR_CONST || operand->var->library ||
-                  g_hash_table_contains(c->in_scope, operand->var),
+    demand(c,
+           operand->kind == EXPR_CONST || operand->var->library ||
+               g_hash_table_contains(c->in_scope, operand->var),
            "an operand is not in scope");
   }
 }

@@ -1,6 +1,7 @@
 // The kinds of value that a program can tell apart, as bits of a set.
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
 
 typedef uint32_t Kinds;
@@ -45,3 +46,5 @@ enum {
 
 // The kinds that a word of a signature stands for, as in "int" or "string|false"; 0 if none.
 Kinds kinds_named(const char *words);
+// Appends words that stand for `kinds`.
+void kinds_write(GString *out, Kinds kinds);

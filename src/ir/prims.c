@@ -41,6 +41,19 @@ Kinds kinds_named(const char *text) {
   return kinds;
 }
 
+void kinds_write(GString *out, Kinds kinds) {
+  for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+    size_t widest = i;
+    for (size_t j = 0; j < G_N_ELEMENTS(words); j++)
+      if (!(words[j].kinds & ~kinds) && words[j].kinds > words[widest].kinds &&
+          !(words[i].kinds & ~words[j].kinds))
+        widest = j;
+    if (words[widest].kinds & ~kinds) continue;
+    kinds &= ~words[widest].kinds;
+    g_string_append_printf(out, "%s%s", words[widest].word, kinds ? "|" : "");
+  }
+}
+
 static PrimParam parse_param(const char *word) {
   PrimParam param = {.owned = *word == '!'};
   word += param.owned;

@@ -1,5 +1,5 @@
 // IR as S-expressions, one binding to a line. docs/normal-form.md has the grammar.
-#include "ir/ir.h"
+#include "ir/program.h"
 
 enum { MAX_INDENT = 100 }; // so that the text stays linear in the size of the IR
 

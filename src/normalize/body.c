@@ -40,8 +40,8 @@ static void define_in_role(Expander *x, Scan *scan, Syntax form, Role role) {
     bad_syntax(x, form, name, "a name, or `(name parameter ...)`");
     return;
   }
-  Syntax value = body.count == 1 ? body.items[0]
-                                 : bad_syntax(x, form, form, "one expression after the name");
+  Syntax value =
+      body.count == 1 ? body.items[0] : bad_syntax(x, form, form, "one expression after the name");
   bool is_lambda = syntax_starts_with(x, value, "lambda") || syntax_starts_with(x, value, "λ");
   Signature *signature = is_lambda ? signature_of(x, value) : NULL;
   if (signature)

@@ -93,7 +93,10 @@ static void read_section(CommandLine *c) {
 static Syntax derive_command_line(Expander *x, Syntax form) {
   Span span = form->span;
   g_autofree char *file = g_path_get_basename(span.source->path);
-  CommandLine c = {x, form, 1, syntax(x, span, "~s", file),
+  CommandLine c = {x,
+                   form,
+                   1,
+                   syntax(x, span, "~s", file),
                    syntax(x, span, "(current-command-line-arguments)"),
                    .finish = syntax(x, span, "(lambda () (void))")};
   while (c.next < form->list.count) read_section(&c);

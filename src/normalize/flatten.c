@@ -43,8 +43,8 @@ static bool may_be_copied(const Expr *e) {
   if (e->kind != EXPR_CONST) return e->kind == EXPR_VAR;
   DatumKind kind = e->constant->kind;
   return kind == DATUM_LIST ? e->constant->list.count == 0
-                            : kind != DATUM_STRING && kind != DATUM_BYTES &&
-                                  kind != DATUM_VECTOR && kind != DATUM_BOX;
+                            : kind != DATUM_STRING && kind != DATUM_BYTES && kind != DATUM_VECTOR &&
+                                  kind != DATUM_BOX;
 }
 
 static void flatten_let(Expander *x, Block *block, Expr *let) {

@@ -255,8 +255,8 @@ Syntax resolve_keywords(Expander *x, const Binding *callee, Syntax call) {
   if (!keyword && !(s && callee->role == ROLE_PLAIN && accepts(s, call->list.count - 1)))
     return NULL;
   if (takes_no_keywords(x, callee))
-    return syntax_error(x, keyword, "%s: takes no keyword `#:%s` in weft",
-                        credit_of(x, head)->name, keyword->symbol.name);
+    return syntax_error(x, keyword, "%s: takes no keyword `#:%s` in weft", credit_of(x, head)->name,
+                        keyword->symbol.name);
 
   static const Credit anonymous = {"application", NULL};
   const Credit *outer = x->credit;

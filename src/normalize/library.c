@@ -140,9 +140,9 @@ void finish_library(Expander *x) {
   while (x->unexpanded.count > 0 && !x->has_given_up) {
     Binding *binding = x->unexpanded.items[--x->unexpanded.count];
     Lambda *lambda = binding->function->library;
-    *lambda = *normalize_lambda(x, binding->kind == BINDING_LIBRARY
-                                       ? binding->definition
-                                       : primitive_as_function(x, binding));
+    *lambda =
+        *normalize_lambda(x, binding->kind == BINDING_LIBRARY ? binding->definition
+                                                              : primitive_as_function(x, binding));
     lambda->name = binding->name;
     lambda->role = binding->role;
   }
@@ -199,7 +199,8 @@ static int compare_exports(const void *a, const void *b) {
 }
 
 Exports library_exports(Expander *x) {
-  for (PrimId id = 0; id < PRIM_COUNT; id++) library_binding(x, g_intern_string(prim_row(id)->name));
+  for (PrimId id = 0; id < PRIM_COUNT; id++)
+    library_binding(x, g_intern_string(prim_row(id)->name));
   Exports exports = {0};
   for (int i = 0; i < x->library->scope.bindings.count; i++) {
     Binding *binding = x->library->scope.bindings.items[i];

@@ -87,7 +87,8 @@ Macro *macro_new(Expander *x, Syntax literals, SyntaxList rules) {
   int errors = x->cx->errors;
   for (int i = 0; i < rules.count; i++) {
     Syntax text = rules.items[i];
-    if (!has_length(text, 2, 2) || item(text, 0)->kind != DATUM_LIST || !item(text, 0)->list.count) {
+    if (!has_length(text, 2, 2) || item(text, 0)->kind != DATUM_LIST ||
+        !item(text, 0)->list.count) {
       syntax_error(x, text, "a macro's rule must be a pattern in parentheses and one template");
       continue;
     }
@@ -246,7 +247,7 @@ static Syntax transcribe(Expansion *e, Syntax template, bool is_escaped) {
 Syntax macro_try(Expander *x, Macro *macro, Syntax form) {
   Syntax operands = syntax_drop(x, form, 1);
   for (Rule *rule = macro->rules.items; rule < macro->rules.items + macro->rules.count; rule++) {
-    Expansion e = {x, macro, rule, form, NEW_ARRAY(x->cx, Match, rule->variables.count),
+    Expansion e = {x,           macro, rule, form, NEW_ARRAY(x->cx, Match, rule->variables.count),
                    .matched = 0};
     if (!match(&e, rule->pattern, operands)) continue;
     e.renamer = is_library_text(rule->template->span)
@@ -267,7 +268,8 @@ Syntax macro_apply(Expander *x, Macro *macro, Syntax form) {
   expansion = syntax_error(x, form, "%s: this use matches no pattern of the form",
                            credit_of(x, head)->name);
   if (macro->rules.count == 1 && !head->symbol.credit)
-    syntax_hint(x, "write %s",
-                syntax_text(x, syntax(x, form->span, "(~ . ~)", head, macro->rules.items->pattern)));
+    syntax_hint(
+        x, "write %s",
+        syntax_text(x, syntax(x, form->span, "(~ . ~)", head, macro->rules.items->pattern)));
   return expansion;
 }

@@ -87,8 +87,8 @@ static Syntax derive_match_define_values(Expander *x, Syntax form) {
   Span span = form->span;
   SyntaxList values = fresh_values(x, span, item(form, 1)->list.count);
   Matcher m = matcher_for(x, span, syntax_items(item(form, 1), 0), values);
-  Syntax code =
-      matcher_code_or(&m, span, syntax(x, span, "(values ~@)", m.variables), no_match(x, span, values));
+  Syntax code = matcher_code_or(&m, span, syntax(x, span, "(values ~@)", m.variables),
+                                no_match(x, span, values));
   return syntax(x, span, "(define-values (~@) (let-values ([(~@) ~]) ~))", m.variables, values,
                 item(form, 2), code);
 }
@@ -98,7 +98,8 @@ static void add_parameter_names(Expander *x, SyntaxList *names, Syntax header) {
   add_parameter_names(x, names, item(header, 0));
   for (int i = 1; i < header->list.count; i++) {
     Syntax formal = item(header, i);
-    if (!is_keyword(formal)) syntax_add(x, names, has_length(formal, 2, 2) ? item(formal, 0) : formal);
+    if (!is_keyword(formal))
+      syntax_add(x, names, has_length(formal, 2, 2) ? item(formal, 0) : formal);
   }
   if (header->list.tail) syntax_add(x, names, header->list.tail);
 }

@@ -30,7 +30,9 @@ Syntax matcher_code(const Matcher *m, Span span, Syntax success) {
     const Step *s = &m->steps.items[i];
     switch (s->kind) {
     case STEP_TEST: rest = syntax(x, span, "(if ~ ~ (~))", s->code, rest, m->fail); break;
-    case STEP_BIND: rest = syntax(x, span, "(let-values ([(~@) ~]) ~)", s->names, s->code, rest); break;
+    case STEP_BIND:
+      rest = syntax(x, span, "(let-values ([(~@) ~]) ~)", s->names, s->code, rest);
+      break;
     case STEP_CALL:
       rest = syntax(x, span, "(let ([~ (lambda (~@) ~)]) ~)", s->next, s->names, rest, s->code);
       break;

@@ -40,10 +40,10 @@ static void match_elements(Matcher *m, Syntax pattern, Syntax list) {
     syntax_add(x, &results, syntax(x, span, "(reverse ~)", seen.items[i]));
   }
   Step step = call_step(m, span, fresh_names(x, seen));
-  step.code = syntax(x, span, "(let ~ ([~ ~] ~@) (if (%is? pair ~) ~ (~ ~@)))", loop, rest, list,
-                     starts, rest,
-                     matcher_code(&inner, span, syntax(x, span, "(~ (cdr ~) ~@)", loop, rest, nexts)),
-                     step.next, results);
+  step.code =
+      syntax(x, span, "(let ~ ([~ ~] ~@) (if (%is? pair ~) ~ (~ ~@)))", loop, rest, list, starts,
+             rest, matcher_code(&inner, span, syntax(x, span, "(~ (cdr ~) ~@)", loop, rest, nexts)),
+             step.next, results);
   ARRAY_ADD(x->cx, &m->steps, step);
   match_all(m, inner.variables, step.names);
 }

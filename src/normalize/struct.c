@@ -59,9 +59,9 @@ static void define_field(Definition *d, Syntax field, int position, bool *is_mut
   bool has_options = has_length(field, 1, -1);
   Syntax name = has_options ? item(field, 0) : field;
   *is_mutable = d->is_mutable || (has_options && field->list.count > 1);
-  if (!syntax_is_identifier(name) || (has_options && field->list.count > 1 &&
-                                      !(has_length(field, 2, 2) &&
-                                        syntax_is_keyword(item(field, 1), "mutable"))))
+  if (!syntax_is_identifier(name) ||
+      (has_options && field->list.count > 1 &&
+       !(has_length(field, 2, 2) && syntax_is_keyword(item(field, 1), "mutable"))))
     bad_syntax(x, d->form, field, "a field: `name` or `[name #:mutable]`");
   const char *text = d->type->field_names[position] = syntax_text(x, name);
   Syntax accessor = derived_name(d, "", arena_printf(x->cx, "-%s", text));
@@ -169,13 +169,15 @@ static Syntax derive_struct_copy(Expander *x, Syntax form) {
   Syntax old = syntax_fresh(x, span, "old");
   SyntaxList fields = {0}, bindings = {0};
   for (int i = 0; i < type->info.field_count; i++)
-    syntax_add(x, &fields, syntax(x, span, "(~ ~)", syntax_bound(x, span, type->accessors[i]), old));
+    syntax_add(x, &fields,
+               syntax(x, span, "(~ ~)", syntax_bound(x, span, type->accessors[i]), old));
   for (int i = 3; i < form->list.count; i++) {
     Syntax update = item(form, i);
     int field = updated_field(x, form, type, update);
     if (field < 0 || field >= fields.count) continue;
     if (syntax_is_identifier(fields.items[field]))
-      syntax_error(x, update, "struct-copy: the field `%s` is given twice", type->field_names[field]);
+      syntax_error(x, update, "struct-copy: the field `%s` is given twice",
+                   type->field_names[field]);
     fields.items[field] = syntax_fresh(x, span, type->field_names[field]);
     syntax_add(x, &bindings,
                syntax(x, span, "[~ ~]", fields.items[field], item(update, update->list.count - 1)));

@@ -31,7 +31,8 @@ Syntax syntax_fresh(Expander *x, Span span, const char *name) {
 }
 
 Syntax syntax_bound(Expander *x, Span span, Binding *binding) {
-  return aliased(x, span, (Alias){syntax_symbol(x, span, binding->name), NULL, NULL, binding}, x->credit);
+  return aliased(x, span, (Alias){syntax_symbol(x, span, binding->name), NULL, NULL, binding},
+                 x->credit);
 }
 
 Renamer *renamer_new(Expander *x, Scope *scope, const Span *span, const Credit *credit) {
@@ -46,7 +47,8 @@ Syntax rename_symbol(Expander *x, Renamer *renamer, Syntax symbol) {
     if (syntax_same_identifier(known->symbol.alias->original, symbol))
       return renamer->keeps_spans ? syntax_copy(x, known, span) : known;
   }
-  Syntax renamed = aliased(x, span, (Alias){symbol, renamer->scope, renamer, NULL}, renamer->credit);
+  Syntax renamed =
+      aliased(x, span, (Alias){symbol, renamer->scope, renamer, NULL}, renamer->credit);
   syntax_add(x, &renamer->renamed, renamed);
   return renamed;
 }
