@@ -46,7 +46,7 @@ static WeftImageShape shape_of(int64_t width, int64_t height, int64_t count) {
     weft_fail("a %" PRId64 " by %" PRId64 " image needs 1 or 3 values for each pixel, but the "
               "list has %" PRId64 " values",
               width, height, count);
-  return (WeftImageShape){width, height, (int)(count / area)};
+  return (WeftImageShape){width, height, count == area ? WEFT_GREY : WEFT_RGB};
 }
 
 static uint8_t level_of(WeftValue value, int64_t index) {

@@ -16,7 +16,7 @@ static GHashTable *rules; // from a name to its (define-rule NAME ...)
 // ---- Datums ----
 
 #define EACH_ITEM(item, form, first)                                                               \
-  for (const Datum *const *item = (form)->list.items + (first);                                    \
+  for (const Datum *const *(item) = (form)->list.items + (first);                                  \
        (item) < (form)->list.items + (form)->list.count; (item)++)
 
 static bool is_form(const Datum *datum, const char *head) {
