@@ -18,7 +18,7 @@ RUNTIME_LIBS := -l:libjpeg.a -l:libpng16.a -l:libz.a -l:libutf8proc.a -l:libpcre
   -l:libpcre2-8.a -l:libstdc++.a -lmimalloc -lsleef -lm
 LINK_FLAGS := -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"'
 RUNTIME_FLAGS := $(COMMON_FLAGS) -O2 -g -march=x86-64 -ftls-model=local-exec -ffp-contract=off \
-  -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng)
+  -fno-strict-aliasing -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng)
 
 COMPILER_PACKAGES := glib-2.0 gio-2.0 jansson libutf8proc
 COMPILER_LIBS := $(LLVM_LIBS) $(shell pkg-config --libs $(COMPILER_PACKAGES)) -lsleef -lm

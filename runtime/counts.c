@@ -37,83 +37,95 @@ static inline bool drop(WeftValue value) {
   return false;
 }
 
-// What a dead object leaves behind: one to free next, if its tag is counted, and more on the list.
-typedef struct {
-  WeftValue next;
-  WeftWorklist *later;
-} Orphans;
+// Each of these frees a dead object, and gives one that died with it: a value that is not counted
+// if none did. Any others go on the worklist.
 
-static inline void drop_child(Orphans *orphans, WeftValue child) {
-  if (!drop(child)) return;
-  if (weft_is_counted(orphans->next)) weft_worklist_push(orphans->later, orphans->next);
-  orphans->next = child;
+static inline WeftValue drop_field(WeftValue next, WeftValue field, WeftWorklist *later) {
+  if (!drop(field)) return next;
+  if (weft_is_counted(next)) weft_worklist_push(later, next);
+  return field;
 }
 
 // The first field is freed first, so a list of records keeps the worklist short.
-static inline void free_record(WeftRecord *record, uint32_t field_count, Orphans *orphans) {
-  for (uint32_t i = field_count; i-- > 0;) drop_child(orphans, weft_field(record, i));
+static inline WeftValue free_record(WeftRecord *record, uint32_t field_count, WeftWorklist *later) {
+  WeftValue next = weft_null();
+  if (field_count % 2) next = drop_field(next, weft_field(record, field_count - 1), later);
+  for (uint32_t pair = field_count / 2; pair-- > 0;) {
+    next = drop_field(next, weft_field(record, 2 * pair + 1), later);
+    next = drop_field(next, weft_field(record, 2 * pair), later);
+  }
   weft_block_free(record, weft_record_size(field_count));
+  return next;
 }
 
 // Stops at an element that dies, leaving the shortened array on the worklist.
-static inline void free_array(WeftArray *array, Orphans *orphans) {
+static inline WeftValue free_array(WeftArray *array, WeftWorklist *later) {
   if (weft_layout(array) == WEFT_BOXED) {
     const WeftValue *elements = array->data;
     for (int64_t i = array->length; i-- > 0;) {
       if (!drop(elements[i])) continue;
       array->length = i;
-      weft_worklist_push(orphans->later, weft_tagged(WEFT_VECTOR, array));
-      orphans->next = elements[i];
-      return;
+      weft_worklist_push(later, weft_tagged(WEFT_VECTOR, array));
+      return elements[i];
     }
   }
   weft_array_free(array);
+  return weft_null();
 }
 
-static void free_foreign(WeftForeign *foreign) {
-  if (foreign->class->destroy) foreign->class->destroy(foreign);
-  weft_block_free(foreign, foreign->class->size);
+static WeftValue free_foreign(WeftForeign *foreign) {
+  const WeftClass *class = foreign->class;
+  if (class->destroy) class->destroy(foreign);
+  if (class->size) weft_block_free(foreign, class->size);
+  return weft_null();
+}
+
+static inline WeftValue free_one(WeftValue dead, WeftWorklist *later) {
+  switch (form_of(dead)) {
+  case FORM_CELL: return free_record(dead.record, 2, later);
+  case FORM_RECORD: return free_record(dead.record, weft_shape(dead.record)->field_count, later);
+  case FORM_ARRAY: return free_array(dead.array, later);
+  case FORM_FOREIGN: break;
+  }
+  return free_foreign(dead.pointer);
 }
 
 static __attribute__((noinline)) void free_all(WeftValue dead) {
   WeftWorklist later;
   weft_worklist_start(&later);
   for (;;) {
-    Orphans orphans = {.later = &later};
-    switch (form_of(dead)) {
-    case FORM_CELL: free_record(dead.record, 2, &orphans); break;
-    case FORM_RECORD:
-      free_record(dead.record, weft_shape(dead.record)->field_count, &orphans);
-      break;
-    case FORM_ARRAY: free_array(dead.array, &orphans); break;
-    case FORM_FOREIGN: free_foreign(dead.pointer); break;
-    }
-    if (weft_is_counted(orphans.next))
-      dead = orphans.next;
-    else if (later.count)
-      dead = weft_worklist_pop(&later);
-    else
-      break;
+    dead = free_one(dead, &later);
+    if (weft_is_counted(dead)) continue;
+    if (later.count == 0) break;
+    dead = weft_worklist_pop(&later);
   }
   weft_worklist_end(&later);
 }
 
-// Whether dropping it is at most a plain decrement.
-static inline bool survives_plainly(WeftValue value) {
-  return !weft_is_counted(value) || weft_count(value.object) > 1 || weft_count(value.object) == 0;
+// Gives up a reference if that is at most a plain decrement, and says whether it did.
+static inline bool drop_plainly(WeftValue value) {
+  if (!weft_is_counted(value)) return true;
+  int32_t count = weft_count(value.object);
+  if (count > 1) value.object->count = count - 1;
+  return count > 1 || count == 0;
 }
 
-// Most calls free cells whose cars live on. Those need no worklist and no frame.
+// Most calls free only cells whose cars live on. Those need no worklist and no frame, and the head
+// of their free list stays in a register.
 void weft_release_last(WeftValue value) {
-  while (drop(value)) {
-    if (form_of(value) != FORM_CELL) return free_all(value);
-    WeftRecord *cell = value.record;
-    WeftValue car = weft_field(cell, 0);
-    if (!survives_plainly(car) || !weft_block_can_wait(weft_record_size(2))) return free_all(value);
-    drop(car);
-    value = weft_field(cell, 1);
-    weft_block_free(cell, weft_record_size(2));
+  WeftFreeBlock **list = &weft_free_lists[weft_size_class(weft_record_size(2))], *head = *list;
+  int64_t depth = weft_free_list_depth(weft_record_size(2));
+  bool is_dead = drop(value);
+  while (is_dead && form_of(value) == FORM_CELL && depth < WEFT_FREE_LIST_DEPTH &&
+         drop_plainly(weft_field(value.record, 0))) {
+    WeftFreeBlock *block = value.pointer;
+    value = weft_field(value.record, 1);
+    *block = (WeftFreeBlock){.next = head, .depth = ++depth};
+    head = block;
+    is_dead = drop(value);
   }
+  *list = head;
+  if (is_dead) free_all(value);
 }
 
 // What a shared object reaches is shared already, so the walk stops there.

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { BYTES_BETWEEN_CHECKS = 32 << 20 };
+enum { BYTES_BETWEEN_CHECKS = 16 << 20 };
 
 _Thread_local WeftFreeBlock *weft_free_lists[WEFT_SIZE_CLASSES];
 bool weft_keeps_stats;
@@ -31,7 +31,9 @@ static void count_blocks(int change) {
   if (weft_keeps_stats) atomic_fetch_add_explicit(&blocks_out, change, memory_order_relaxed);
 }
 
-static __attribute__((noinline)) void demand_room(size_t bytes) {
+static __attribute__((noinline)) void review_heap(size_t bytes) {
+  // A heap that has grown this far gains from huge pages, which would slow a small program down.
+  mi_option_enable(mi_option_large_os_pages);
   if (weft_memory_has_room(bytes)) return;
   weft_buffers_drop_spares();
   if (!weft_memory_has_room(bytes)) weft_fail_memory();
@@ -44,7 +46,7 @@ void weft_note_allocation(size_t bytes) {
   unchecked += bytes;
   if (unchecked < BYTES_BETWEEN_CHECKS) return;
   unchecked = 0;
-  demand_room(bytes);
+  review_heap(bytes);
 }
 
 void *weft_allocate(size_t size) {

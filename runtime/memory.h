@@ -4,7 +4,10 @@
 #include "access.h"
 #include "support.h"
 
-enum { WEFT_LARGEST_SMALL = (WEFT_SIZE_CLASSES - 1) * WEFT_SIZE_STEP, WEFT_FREE_LIST_DEPTH = 8192 };
+enum {
+  WEFT_LARGEST_SMALL = (WEFT_SIZE_CLASSES - 1) * WEFT_SIZE_STEP,
+  WEFT_FREE_LIST_DEPTH = 65536
+};
 
 static inline size_t weft_size_class(size_t size) {
   return (size + WEFT_SIZE_STEP - 1) / WEFT_SIZE_STEP;

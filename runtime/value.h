@@ -60,6 +60,7 @@ typedef struct {
     void *pointer;
   };
   uint32_t tag;
+  uint32_t unused; // named, because gcc spends instructions on preserving mere padding
 } WeftValue;
 
 // Fields lie in twos, so that tags need no padding and a field's place depends only on its index.
@@ -112,7 +113,7 @@ typedef struct WeftArray {
 // An object whose inside only its own part of the runtime knows.
 typedef struct WeftForeign WeftForeign;
 typedef struct {
-  size_t size; // as given to weft_allocate
+  size_t size; // as given to weft_allocate; 0 if it varies, and then `destroy` frees it too
   void (*destroy)(WeftForeign *self); // releases what it holds, but not itself
   void (*each_value)(WeftForeign *self, void (*visit)(WeftValue)); // NULL if it holds none
 } WeftClass;

@@ -1,30 +1,15 @@
-// Immutable tables: a trie on the bits of the hash, whose nodes are counted objects that versions
-// share. An update copies only those nodes on its path that something else holds.
+// Immutable tables: a trie on the digits of the hash, lowest first. An update copies only those
+// nodes on its path that something else holds. Once the digits have run out, a node just lists the
+// entries that collide.
 //
 // Iteration follows the hashes. If some key's hash came from its address, that would change from
 // run to run, so such a table is iterated in the order of insertion instead.
 #include "hash.h"
-#include "kinds.h"
+#include "node.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum { LEVEL_BITS = 4, WIDTH = 1 << LEVEL_BITS, HASH_BITS = 32 };
-
-// An entry, or a child: that has WEFT_UNSET for its key and the node for its value.
-typedef struct {
-  WeftEntry entry;
-  uint32_t hash;
-  uint32_t age; // how many insertions came before it
-} Slot;
-
-// Once the hash has run out, a node is a plain array of the entries that collide.
-typedef struct {
-  WeftForeign foreign;
-  uint32_t present; // a bit for each digit that has a slot
-  uint32_t count, capacity;
-  _Alignas(16) Slot slots[];
-} Node;
+enum { DIGIT_BITS = 4, WIDTH = 1 << DIGIT_BITS, HASH_BITS = 32, DENSE_BITS = 12 };
 
 typedef struct {
   WeftTable base;
@@ -32,59 +17,6 @@ typedef struct {
   uint32_t insertions;
   bool used_address;
 } Trie;
-
-// ---- Nodes ----
-
-static WeftValue node_value(Node *node) { return weft_tagged(WEFT_HANDLE, node); }
-static bool is_child(const Slot *slot) { return slot->entry.tags[0] == WEFT_UNSET; }
-static Node *child_of(const Slot *slot) { return weft_entry_value(&slot->entry).pointer; }
-static Slot child_slot(Node *node) {
-  return (Slot){.entry = weft_entry(weft_constant(WEFT_UNSET), node_value(node))};
-}
-
-static inline void node_each_value(WeftForeign *self, void (*visit)(WeftValue)) {
-  const Node *node = (Node *)self;
-  for (uint32_t i = 0; i < node->count; i++) weft_entry_visit(&node->slots[i].entry, visit);
-}
-
-static void node_destroy(WeftForeign *self) { node_each_value(self, weft_release); }
-
-// Nodes vary in size, so they claim to be too large for the free lists.
-static const WeftClass node_class = {SIZE_MAX, node_destroy, node_each_value};
-
-static Node *node_new(uint32_t capacity) {
-  Node *node = weft_allocate(sizeof(Node) + capacity * sizeof(Slot));
-  *node = (Node){.foreign = {.header.count = 1, .class = &node_class}, .capacity = capacity};
-  return node;
-}
-
-static bool is_unique(const WeftForeign *object) { return weft_count(&object->header) == 1; }
-
-// Takes the node, and gives one like it that nothing else holds, with room for `extra` more slots.
-static Node *own_node(Node *node, uint32_t extra) {
-  bool unique = is_unique(&node->foreign);
-  uint32_t needed = node->count + extra;
-  if (unique && needed <= node->capacity) return node;
-  Node *copy = node_new(unique ? 2U << (31 - __builtin_clz(node->count | 1)) : needed);
-  copy->present = node->present;
-  copy->count = node->count;
-  memcpy(copy->slots, node->slots, node->count * sizeof(Slot));
-  if (unique) {
-    weft_block_return(node);
-  } else {
-    for (uint32_t i = 0; i < node->count; i++) weft_entry_retain(&node->slots[i].entry);
-    weft_release(node_value(node));
-  }
-  return copy;
-}
-
-// Of 16 bits. The baseline CPU has no instruction for it.
-static uint32_t count_bits(uint32_t bits) {
-  bits -= bits >> 1 & 0x5555;
-  bits = (bits & 0x3333) + (bits >> 2 & 0x3333);
-  bits = (bits + (bits >> 4)) & 0x0f0f;
-  return (bits + (bits >> 8)) & 0x1f;
-}
 
 // ---- Finding ----
 
@@ -94,9 +26,15 @@ typedef struct {
   WeftComparison comparison;
 } Search;
 
+// A run of integers fills the upper levels evenly, which keeps the trie shallow and predictable.
+static uint32_t hash_integer(int64_t n) {
+  return (uint32_t)n ^ (n >> DENSE_BITS ? weft_hash_word(n >> DENSE_BITS) : 0);
+}
+
 static inline Search search_for(const Trie *trie, WeftValue key) {
   WeftComparison comparison = trie->base.comparison;
-  if (key.tag == WEFT_INT) return (Search){key, {weft_hash_word(key.integer), false}, comparison};
+  if (key.tag == WEFT_INT || key.tag == WEFT_CHAR)
+    return (Search){key, {hash_integer(key.integer), false}, comparison};
   return (Search){key, weft_hash(key, comparison), comparison};
 }
 
@@ -105,37 +43,41 @@ static inline bool holds_key(const Slot *slot, const Search *search) {
          weft_same_key(search->key, weft_entry_key(&slot->entry), search->comparison);
 }
 
-static uint32_t digit_bit(uint32_t hash, int shift) {
+// 0 once the digits have run out.
+static inline uint32_t digit_bit(uint32_t hash, int shift) {
   return shift < HASH_BITS ? 1U << (hash >> shift) % WIDTH : 0;
 }
 
-// Where in one node the search leads.
-typedef struct {
-  uint32_t index;
-  bool is_taken;
-} Step;
+// How many of the digits are below this one. The baseline CPU has no instruction to count bits.
+static inline uint32_t rank(uint32_t digits, uint32_t bit) {
+#define COUNTS_2(n) (n), (n) + 1, (n) + 1, (n) + 2
+#define COUNTS_4(n) COUNTS_2(n), COUNTS_2((n) + 1), COUNTS_2((n) + 1), COUNTS_2((n) + 2)
+#define COUNTS_6(n) COUNTS_4(n), COUNTS_4((n) + 1), COUNTS_4((n) + 1), COUNTS_4((n) + 2)
+  static const uint8_t counts[256] = {COUNTS_6(0), COUNTS_6(1), COUNTS_6(1), COUNTS_6(2)};
+  uint32_t below = digits & (bit - 1);
+  return counts[below & 0xff] + counts[below >> 8];
+}
 
-static inline Step step(const Node *node, const Search *search, int shift) {
-  if (shift < HASH_BITS) {
-    uint32_t digit = (search->hash.bits >> shift) % WIDTH, bit = 1U << digit;
-    if (node->count == WIDTH) return (Step){digit, true};
-    return (Step){count_bits(node->present & (bit - 1)), node->present & bit};
-  }
-  uint32_t i = 0;
-  while (i < node->count && !holds_key(&node->slots[i], search)) i++;
-  return (Step){i, i < node->count};
+// The entry that the search leads to in a node with no child for it, or NULL. It may be another
+// key's, if that has the same digit.
+static inline Slot *slot_for(const Node *node, const Search *search, uint32_t bit) {
+  Slot *slots = node_slots(node);
+  if (bit) return node->entry_digits & bit ? &slots[rank(node->entry_digits, bit)] : NULL;
+  for (uint32_t i = 0; i < node->entry_count; i++)
+    if (holds_key(&slots[i], search)) return &slots[i];
+  return NULL;
 }
 
 static inline WeftValue find(const Trie *trie, const Search *search) {
   const Node *node = trie->root;
-  for (int shift = 0; node; shift += LEVEL_BITS) {
-    Step at = step(node, search, shift);
-    if (!at.is_taken) break;
-    const Slot *slot = &node->slots[at.index];
-    if (!is_child(slot) && holds_key(slot, search)) return weft_entry_value(&slot->entry);
-    node = is_child(slot) ? child_of(slot) : NULL;
-  }
-  return weft_constant(WEFT_UNSET);
+  if (!node) return weft_constant(WEFT_UNSET);
+  uint32_t bit;
+  for (int shift = 0; node->child_digits & (bit = digit_bit(search->hash.bits, shift));
+       shift += DIGIT_BITS)
+    node = node->children[rank(node->child_digits, bit)];
+  const Slot *slot = slot_for(node, search, bit);
+  return slot && holds_key(slot, search) ? weft_entry_value(&slot->entry)
+                                         : weft_constant(WEFT_UNSET);
 }
 
 WeftValue weft_trie_find(WeftTable *table, WeftValue key) {
@@ -143,80 +85,96 @@ WeftValue weft_trie_find(WeftTable *table, WeftValue key) {
   return find((Trie *)table, &search);
 }
 
-// ---- Changing. Each function takes a node and gives the one that replaces it. ----
+// ---- Changing ----
 
-static Node *node_of_one(Slot slot, int shift) {
-  Node *node = node_new(2);
-  node->present = digit_bit(slot.hash, shift);
-  node->slots[node->count++] = slot;
+// Takes the node, and gives the one that replaces it.
+static Node *add_slot(Node *node, uint32_t bit, Slot slot) {
+  node = node_own(node, sizeof(Slot));
+  node_insert_slot(node, rank(node->entry_digits, bit), bit, slot);
   return node;
 }
 
-static Node *put(Trie *trie, Node *node, const Search *search, WeftValue value, int shift) {
-  Step at = step(node, search, shift);
-  node = own_node(node, !at.is_taken);
-  Slot *slot = &node->slots[at.index];
-  if (!at.is_taken) {
-    memmove(slot + 1, slot, (node->count++ - at.index) * sizeof *slot);
-    node->present |= digit_bit(search->hash.bits, shift);
-    *slot =
-        (Slot){weft_entry(weft_retain(search->key), value), search->hash.bits, trie->insertions++};
-    trie->base.count++;
-  } else if (!is_child(slot) && holds_key(slot, search)) {
-    weft_release(weft_entry_swap(&slot->entry, value));
-  } else {
-    shift += LEVEL_BITS;
-    Node *child = is_child(slot) ? child_of(slot) : node_of_one(*slot, shift);
-    *slot = child_slot(put(trie, child, search, value, shift));
+// Moves the entry of this digit into a new child.
+static void push_down(Node *node, uint32_t bit, int child_shift) {
+  Slot slot = node_remove_slot(node, rank(node->entry_digits, bit), bit);
+  Node *child = add_slot(weft_node_new(2 * sizeof(Slot)), digit_bit(slot.hash, child_shift), slot);
+  node_insert_child(node, rank(node->child_digits, bit), bit, child);
+}
+
+static inline void put(Trie *trie, const Search *search, WeftValue value) {
+  Node **link = &trie->root;
+  for (int shift = 0;; shift += DIGIT_BITS) {
+    uint32_t bit = digit_bit(search->hash.bits, shift);
+    bool has_child = (*link)->child_digits & bit;
+    Slot *slot = has_child ? NULL : slot_for(*link, search, bit);
+    if (!has_child && !slot) {
+      WeftEntry entry = weft_entry(weft_retain(search->key), value);
+      *link = add_slot(*link, bit, (Slot){entry, search->hash.bits, trie->insertions++});
+      trie->base.count++;
+      return;
+    }
+    ptrdiff_t index = slot && holds_key(slot, search) ? slot - node_slots(*link) : -1;
+    Node *node = *link = node_own(*link, 0);
+    if (index >= 0) {
+      node->holds_objects |= weft_is_counted(value);
+      return weft_release(weft_entry_swap(&node_slots(node)[index].entry, value));
+    }
+    if (slot) push_down(node, bit, shift + DIGIT_BITS);
+    link = &node->children[rank(node->child_digits, bit)];
   }
-  return node;
 }
 
-// The key is present. A child that is left with one entry gives way to it.
+// Takes a node under which the key is present, and gives the one that replaces it. A child that is
+// left with one entry gives way to it.
 static Node *take_out(Node *node, const Search *search, int shift) {
-  Step at = step(node, search, shift);
-  node = own_node(node, 0);
-  Slot *slot = &node->slots[at.index];
-  if (!is_child(slot)) {
-    weft_entry_visit(&slot->entry, weft_release);
-    memmove(slot, slot + 1, (--node->count - at.index) * sizeof *slot);
-    node->present &= ~digit_bit(search->hash.bits, shift);
+  uint32_t bit = digit_bit(search->hash.bits, shift);
+  node = node_own(node, 0);
+  if (!(node->child_digits & bit)) {
+    Slot removed = node_remove_slot(node, slot_for(node, search, bit) - node_slots(node), bit);
+    weft_entry_visit(&removed.entry, weft_release);
     return node;
   }
-  Node *child = take_out(child_of(slot), search, shift + LEVEL_BITS);
-  bool gives_way = child->count == 1 && !is_child(child->slots);
-  *slot = gives_way ? child->slots[0] : child_slot(child);
-  if (gives_way) weft_block_return(child);
-  return node;
+  uint32_t index = rank(node->child_digits, bit);
+  Node *child = node->children[index] = take_out(node->children[index], search, shift + DIGIT_BITS);
+  if (child->child_count > 0 || child->entry_count > 1) return node;
+  Slot last = node_remove_slot(child, 0, 0);
+  weft_node_release(child);
+  node_remove_child(node, index, bit);
+  return add_slot(node, bit, last);
 }
 
-static Trie *own_trie(Trie *trie) {
-  if (is_unique(&trie->base.foreign)) return trie;
-  Trie *copy = (Trie *)weft_trie_new(trie->base.comparison);
-  copy->base.count = trie->base.count;
-  copy->root = trie->root ? weft_retain(node_value(trie->root)).pointer : NULL;
-  copy->insertions = trie->insertions;
-  copy->used_address = trie->used_address;
-  weft_release(weft_tagged(WEFT_HASH, trie));
+static bool is_unique(const WeftTable *table) { return weft_count(&table->foreign.header) == 1; }
+
+static inline Trie *own_trie(WeftTable *table) {
+  Trie *trie = (Trie *)table;
+  if (is_unique(table)) return trie;
+  Trie *copy = weft_block_new(sizeof *copy);
+  *copy = (Trie){.base = {.foreign = {.header.count = 1, .class = table->foreign.class},
+                          .count = table->count,
+                          .comparison = table->comparison},
+                 .root = trie->root ? weft_retain(node_value(trie->root)).pointer : NULL,
+                 .insertions = trie->insertions,
+                 .used_address = trie->used_address};
+  weft_release(weft_tagged(WEFT_HASH, table));
   return copy;
 }
 
 WeftTable *weft_trie_set(WeftTable *table, WeftValue key, WeftValue value) {
   Search search = search_for((Trie *)table, key);
   // Adding to a set what it has already is common, and need copy nothing.
-  if (value.tag == WEFT_TRUE && !is_unique(&table->foreign) &&
-      find((Trie *)table, &search).tag == WEFT_TRUE)
+  if (value.tag == WEFT_TRUE && !is_unique(table) && find((Trie *)table, &search).tag == WEFT_TRUE)
     return table;
-  Trie *trie = own_trie((Trie *)table);
+  Trie *trie = own_trie(table);
   trie->used_address |= search.hash.used_address;
-  trie->root = put(trie, trie->root ? trie->root : node_new(2), &search, value, 0);
+  if (!trie->root) trie->root = weft_node_new(2 * sizeof(Slot));
+  put(trie, &search, value);
   return &trie->base;
 }
 
 WeftTable *weft_trie_remove(WeftTable *table, WeftValue key) {
   Search search = search_for((Trie *)table, key);
   if (find((Trie *)table, &search).tag == WEFT_UNSET) return table;
-  Trie *trie = own_trie((Trie *)table);
+  Trie *trie = own_trie(table);
   trie->root = take_out(trie->root, &search, 0);
   trie->base.count--;
   return &trie->base;
@@ -224,22 +182,23 @@ WeftTable *weft_trie_remove(WeftTable *table, WeftValue key) {
 
 // ---- The class ----
 
-static bool visit_slot(const Slot *slot, WeftEntryVisitor *visit, void *data) {
-  if (!is_child(slot))
-    return visit(weft_entry_key(&slot->entry), weft_entry_value(&slot->entry), data);
-  const Node *node = child_of(slot);
-  for (uint32_t i = 0; i < node->count; i++)
-    if (!visit_slot(&node->slots[i], visit, data)) return false;
+static bool visit_slots(const Slot *slots, size_t count, WeftEntryVisitor *visit, void *data) {
+  for (size_t i = 0; i < count; i++)
+    if (!visit(weft_entry_key(&slots[i].entry), weft_entry_value(&slots[i].entry), data))
+      return false;
   return true;
 }
 
+static bool visit_by_hash(const Node *node, WeftEntryVisitor *visit, void *data) {
+  bool goes_on = visit_slots(node_slots(node), node->entry_count, visit, data);
+  for (uint32_t i = 0; goes_on && i < node->child_count; i++)
+    goes_on = visit_by_hash(node->children[i], visit, data);
+  return goes_on;
+}
+
 static Slot *gather(const Node *node, Slot *out) {
-  for (uint32_t i = 0; i < node->count; i++) {
-    if (is_child(&node->slots[i]))
-      out = gather(child_of(&node->slots[i]), out);
-    else
-      *out++ = node->slots[i];
-  }
+  out = mempcpy(out, node_slots(node), node->entry_count * sizeof(Slot));
+  for (uint32_t i = 0; i < node->child_count; i++) out = gather(node->children[i], out);
   return out;
 }
 
@@ -248,29 +207,32 @@ static int compare_ages(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
-static bool each_by_age(const Trie *trie, WeftEntryVisitor *visit, void *data) {
-  size_t count = (size_t)trie->base.count, done = 0;
+static bool visit_by_age(const Trie *trie, WeftEntryVisitor *visit, void *data) {
+  size_t count = (size_t)trie->base.count;
   Slot *slots = weft_reallocate(NULL, count * sizeof(Slot));
   gather(trie->root, slots);
   qsort(slots, count, sizeof(Slot), compare_ages);
-  while (done < count && visit_slot(&slots[done], visit, data)) done++;
+  bool reached_end = visit_slots(slots, count, visit, data);
   free(slots);
-  return done == count;
+  return reached_end;
 }
 
 static bool each_entry(WeftTable *table, WeftEntryVisitor *visit, void *data) {
   const Trie *trie = (Trie *)table;
   if (table->count == 0) return true;
-  Slot root = child_slot(trie->root);
-  return trie->used_address ? each_by_age(trie, visit, data) : visit_slot(&root, visit, data);
+  return trie->used_address ? visit_by_age(trie, visit, data)
+                            : visit_by_hash(trie->root, visit, data);
 }
 
-static inline void each_value(WeftForeign *self, void (*visit)(WeftValue)) {
+static void each_value(WeftForeign *self, void (*visit)(WeftValue)) {
   Node *root = ((Trie *)self)->root;
   if (root) visit(node_value(root));
 }
 
-static void destroy(WeftForeign *self) { each_value(self, weft_release); }
+static void destroy(WeftForeign *self) {
+  Node *root = ((Trie *)self)->root;
+  if (root) weft_node_release(root);
+}
 
 static const WeftTableClass class = {
     {sizeof(Trie), destroy, each_value}, each_entry, weft_trie_find};
