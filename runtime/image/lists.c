@@ -1,29 +1,24 @@
 // The primitives that move whole images between files and lists.
 #include "image.h"
+#include "io/file.h"
 #include "runtime.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BEST_QUALITY = 100 };
 
-static char *path_text(WeftArray *path) {
-  return weft_display_text(weft_tagged(WEFT_STRING, path));
-}
-
 WeftValue weft_image_size(WeftArray *path) {
-  char *name = path_text(path);
+  FILE_NAME name = weft_file_name(path);
   WeftImageReader *reader = weft_image_open(name, WEFT_GREY);
   WeftImageShape shape = weft_image_shape(reader);
   weft_image_close(reader);
-  free(name);
   const int64_t sides[] = {shape.width, shape.height};
   return weft_builder_to_list(weft_array_copy(WEFT_I64, sides, 2));
 }
 
 WeftValue weft_list_from_image(WeftArray *path, bool rgb) {
-  char *name = path_text(path);
+  FILE_NAME name = weft_file_name(path);
   WeftImageReader *reader = weft_image_open(name, rgb ? WEFT_RGB : WEFT_GREY);
   WeftImageShape shape = weft_image_shape(reader);
   int64_t count = (int64_t)weft_row_size(shape) * shape.height;
@@ -33,7 +28,6 @@ WeftValue weft_list_from_image(WeftArray *path, bool rgb) {
   WeftArray *pixels = weft_array_new(WEFT_U8, count);
   weft_image_read(reader, pixels->data, shape.height);
   weft_image_close(reader);
-  free(name);
   return weft_builder_to_list(pixels);
 }
 
@@ -72,12 +66,11 @@ void weft_image_from_list(WeftArray *path, int64_t width, int64_t height, WeftVa
   WeftImageShape shape = shape_of(width, height, weft_length(pixels));
   if (quality < 1 || quality > BEST_QUALITY)
     weft_fail("the quality must be from 1 to 100, not %" PRId64, quality);
-  char *name = path_text(path);
+  FILE_NAME name = weft_file_name(path);
   WeftImageWriter *writer = weft_image_create(name, shape, (int)quality);
   if (!weft_is_cell(pixels) && weft_layout(pixels.array) == WEFT_U8)
     weft_image_write(writer, (const uint8_t *)pixels.array->data + weft_flat_start(pixels), height);
   else
     write_checking_levels(writer, shape, pixels);
   weft_image_commit(writer);
-  free(name);
 }

@@ -1,4 +1,5 @@
 // Files and directories, by name.
+#include "io/file.h"
 #include "io/port.h"
 
 #include <dirent.h>
@@ -8,10 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void free_name(char **name) { free(*name); }
-#define FILE_NAME __attribute__((cleanup(free_name))) char *
-
-static char *name_of(WeftArray *path) {
+char *weft_file_name(WeftArray *path) {
   bool is_valid = path->length > 0;
   for (int64_t i = 0; i < path->length; i++) is_valid &= weft_string_at(path, i) != 0;
   if (!is_valid) weft_fail_type("a file name", weft_tagged(WEFT_STRING, path));
@@ -23,7 +21,7 @@ static _Noreturn void fail_to(const char *action, const char *name) {
 }
 
 WeftPort *weft_open_input_file(WeftArray *path) {
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   int file = open(name, O_RDONLY | O_CLOEXEC);
   if (file < 0) fail_to("open", name);
   return weft_port_new(name, file, true);
@@ -58,7 +56,7 @@ static bool is_regular(const char *name) {
 // With `replaces`, a reader of the old file goes on seeing it.
 WeftPort *weft_open_output_file(WeftArray *path, WeftArray *exists, bool replaces) {
   int flags = flags_for(exists);
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   if (replaces && is_regular(name) && unlink(name) != 0) fail_to("replace", name);
   int file = open(name, O_WRONLY | O_CLOEXEC | flags, 0666);
   if (file < 0 && errno == EEXIST)
@@ -68,7 +66,7 @@ WeftPort *weft_open_output_file(WeftArray *path, WeftArray *exists, bool replace
 }
 
 static bool exists_as(WeftArray *path, bool directory) {
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   struct stat status;
   return stat(name, &status) == 0 && S_ISDIR(status.st_mode) == directory;
 }
@@ -77,31 +75,31 @@ bool weft_file_exists(WeftArray *path) { return exists_as(path, false); }
 bool weft_directory_exists(WeftArray *path) { return exists_as(path, true); }
 
 int64_t weft_file_size(WeftArray *path) {
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   struct stat status;
   if (stat(name, &status) != 0) fail_to("find the size of", name);
   return status.st_size;
 }
 
 void weft_delete_file(WeftArray *path, bool is_directory) {
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   if ((is_directory ? rmdir(name) : unlink(name)) != 0) fail_to("delete", name);
 }
 
 void weft_rename_file(WeftArray *from, WeftArray *to, bool may_replace) {
-  FILE_NAME old_name = name_of(from);
-  FILE_NAME new_name = name_of(to);
+  FILE_NAME old_name = weft_file_name(from);
+  FILE_NAME new_name = weft_file_name(to);
   if (renameat2(AT_FDCWD, old_name, AT_FDCWD, new_name, may_replace ? 0 : RENAME_NOREPLACE) != 0)
     weft_fail("cannot rename %s to %s: %s", old_name, new_name, strerror(errno));
 }
 
 void weft_make_directory(WeftArray *path) {
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   if (mkdir(name, 0777) != 0) fail_to("make the directory", name);
 }
 
 WeftValue weft_directory_names(WeftArray *path) {
-  FILE_NAME name = name_of(path);
+  FILE_NAME name = weft_file_name(path);
   DIR *directory = opendir(name);
   if (!directory) fail_to("list", name);
   WeftArray *names = weft_builder_new(WEFT_BOXED);

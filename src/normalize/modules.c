@@ -31,6 +31,13 @@ const char *module_key(const char *path) {
   return g_intern_string(resolved ? resolved : path);
 }
 
+static const Source *required_source(Ctx *cx, const char *path, const char *text, size_t size) {
+  const Source *source = source_new(cx, path, text, size, false);
+  RequiredFile file = {source->path, arena_copy(cx, text, size), size, cx->required_files};
+  cx->required_files = arena_copy(cx, &file, sizeof file);
+  return source;
+}
+
 static Module *load_file(Expander *x, Body *program, Syntax name) {
   g_autofree char *folder = g_path_get_dirname(x->scope->module->source->path);
   const char *written = name->text.bytes;
@@ -48,7 +55,7 @@ static Module *load_file(Expander *x, Body *program, Syntax name) {
   else if (!g_file_get_contents(path, &text, &size, &error))
     syntax_error(x, name, "require: %s", error->message);
   else
-    return expand_file(x, program, source_new(x->cx, path, text, size, false));
+    return expand_file(x, program, required_source(x->cx, path, text, size));
   x->has_given_up = true; // every name that the file provides would be reported too
   return NULL;
 }
