@@ -71,9 +71,9 @@ void *weft_foreign_new(const WeftClass *class) {
 
 void *weft_reallocate(void *memory, size_t size) {
   weft_note_allocation(size);
-  memory = realloc(memory, size ? size : 1);
-  if (!memory) weft_fail_memory();
-  return memory;
+  void *moved = realloc(memory, size ? size : 1);
+  if (!moved) weft_fail_memory();
+  return moved;
 }
 
 void weft_make_immortal(WeftObject *object) {

@@ -15,7 +15,9 @@ _Noreturn void weft_fail_format(WeftArray *format, WeftValue arguments) {
   FILE *out = open_memstream(&text, &size);
   if (!out) weft_fail_memory();
   for (const char *c = weft_display_text(weft_tagged(WEFT_STRING, format)); *c; c++) {
-    if (*c != '~' || !c[1] || *++c == '~') {
+    bool is_directive = *c == '~' && c[1];
+    c += is_directive;
+    if (!is_directive || *c == '~') {
       fputc(*c, out);
     } else if (*c == 'n') {
       fputc('\n', out);

@@ -35,11 +35,11 @@ static inline void weft_entry_retain(const WeftEntry *entry) {
 // ---- mutable.c. The caller holds the lock of a shared table. ----
 
 WeftTable *weft_mutable_new(WeftComparison comparison);
-WeftTable *weft_mutable_copy(WeftTable *table);
-WeftValue weft_mutable_find(WeftTable *table, WeftValue key);
-void weft_mutable_set(WeftTable *table, WeftValue key, WeftValue value);
-void weft_mutable_remove(WeftTable *table, WeftValue key);
-void weft_mutable_clear(WeftTable *table);
+WeftTable *weft_mutable_copy(WeftTable *base);
+WeftValue weft_mutable_find(WeftTable *base, WeftValue key);
+void weft_mutable_set(WeftTable *base, WeftValue key, WeftValue value);
+void weft_mutable_remove(WeftTable *base, WeftValue key);
+void weft_mutable_clear(WeftTable *base);
 
 // ---- trie.c. An update takes the table, and changes it in place if nothing else holds it. ----
 
