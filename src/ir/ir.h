@@ -57,6 +57,7 @@ struct Lambda {
   int clause_count;
   Clause *clauses;
   Role role;
+  bool stops; // a stream or sink marked #:stops: it may leave elements of its source undemanded
   bool takes_keywords;
   struct Summary *summary; // belongs to src/rewrite
 };

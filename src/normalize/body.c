@@ -27,9 +27,18 @@ Binding *define_value(Expander *x, Scan *scan, Syntax name, Syntax value, Role r
   return binding;
 }
 
+// A macro may make a function of the prelude, whose keywords must be known before it is expanded.
+static Syntax without_leading_macros(Expander *x, Syntax form) {
+  const Binding *head = has_length(form, 1, -1) ? meaning(x, item(form, 0)) : NULL;
+  if (!head || head->kind != BINDING_MACRO) return form;
+  return without_leading_macros(x, expand_once(x, head, form));
+}
+
 static void define_in_role(Expander *x, Scan *scan, Syntax form, Role role) {
   Syntax name = has_length(form, 2, -1) ? item(form, 1) : form;
-  SyntaxList body = syntax_items(form, 2);
+  bool stops =
+      role != ROLE_PLAIN && has_length(form, 3, -1) && syntax_is_keyword(item(form, 2), "stops");
+  SyntaxList body = syntax_items(form, 2 + stops);
   for (; name != form && name->kind == DATUM_LIST && name->list.count > 0; name = item(name, 0)) {
     if (body.count == 0) syntax_add(x, &body, bad_syntax(x, form, form, "a body"));
     Syntax lambda = syntax(x, form->span, "(lambda ~ ~@)", syntax_drop(x, name, 1), body);
@@ -42,12 +51,13 @@ static void define_in_role(Expander *x, Scan *scan, Syntax form, Role role) {
   }
   Syntax value =
       body.count == 1 ? body.items[0] : bad_syntax(x, form, form, "one expression after the name");
+  if (!scan->body) value = without_leading_macros(x, value);
   bool is_lambda = syntax_starts_with(x, value, "lambda") || syntax_starts_with(x, value, "λ");
   Signature *signature = is_lambda ? signature_of(x, value) : NULL;
   if (signature)
     define_with_signature(x, scan, name, signature, role);
   else
-    define_value(x, scan, name, value, role);
+    define_value(x, scan, name, value, role)->stops = stops;
 }
 
 static void define_plain(Expander *x, Scan *scan, Syntax form) {

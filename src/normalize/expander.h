@@ -126,6 +126,7 @@ struct Binding {
   const StructType *structure; // of a struct's name
   Var *function; // what a LIBRARY or PRIMITIVE is as a value, once that is needed
   Role role;
+  bool stops;
   union {
     Variable *variable;
     Syntax definition; // LIBRARY

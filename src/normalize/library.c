@@ -14,9 +14,6 @@ struct Prelude {
   Expander expander;
 };
 
-extern const DerivedForm flow_forms[] __attribute__((weak));
-extern const DerivedForm comprehension_forms[] __attribute__((weak));
-
 static Binding *bind_built_in(Expander *x, const char *name, BindingKind kind) {
   Scope *outer = x->scope;
   x->scope = &x->library->scope;
@@ -36,7 +33,7 @@ static void bind_forms(Expander *x) {
     for (const DefinitionForm *form = definitions[i]; form->name; form++)
       bind_built_in(x, form->name, BINDING_DEFINITION_FORM)->define = form->define;
   for (size_t i = 0; i < G_N_ELEMENTS(derived); i++)
-    for (const DerivedForm *form = derived[i]; form && form->name; form++)
+    for (const DerivedForm *form = derived[i]; form->name; form++)
       bind_built_in(x, form->name, BINDING_DERIVED_FORM)->derive = form->expand;
   bind_built_in(x, "%void", BINDING_CONSTANT)->constant = DATUM_VOID;
   bind_built_in(x, "%eof", BINDING_CONSTANT)->constant = DATUM_EOF;
@@ -145,6 +142,7 @@ void finish_library(Expander *x) {
                                                               : primitive_as_function(x, binding));
     lambda->name = binding->name;
     lambda->role = binding->role;
+    lambda->stops = binding->stops;
   }
 }
 
