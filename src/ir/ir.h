@@ -19,6 +19,7 @@ typedef struct {
   Span span;
   const char *name; // the function or form that the user named there, or NULL
   const char *hint; // shown under a failure here, or NULL
+  struct LoopReport *pipeline; // set by src/rewrite on the call that runs a pipeline
 } Origin;
 
 typedef struct Var {
@@ -59,6 +60,7 @@ struct Lambda {
   Role role;
   bool stops; // a stream or sink marked #:stops: it may leave elements of its source undemanded
   bool takes_keywords;
+  bool stops; // a stream or sink that may leave elements of its input undemanded
   struct Summary *summary; // belongs to src/rewrite
 };
 
@@ -84,7 +86,7 @@ typedef struct {
 } Obstacle;
 
 // What --explain-rewrites says of one pipeline. Every loop made from it points here.
-typedef struct {
+typedef struct LoopReport {
   const Origin *at;
   int stage_count;
   const char **stages; // in the user's names, from source to consumer

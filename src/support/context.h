@@ -32,6 +32,7 @@ typedef struct Ctx {
   struct Diagnostics *diagnostics;
   struct Prelude *prelude;
   struct Trace *trace;
+  const struct RuleSet *rules;
   const RequiredFile *required_files;
   GHashTable *types;
 } Ctx;
