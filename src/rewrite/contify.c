@@ -199,7 +199,8 @@ static void visit_call(Contifier *c, Expr *e) {
   if (f && (e->call.spreads || e->regroups)) {
     f->escapes = true;
   } else if (f) {
-    f->sites = arena_copy(c->cx, &(CallSite){e, c->context, f->is_open, f->sites}, sizeof(CallSite));
+    f->sites =
+        arena_copy(c->cx, &(CallSite){e, c->context, f->is_open, f->sites}, sizeof(CallSite));
   }
   for (int i = 1; i < e->arg_count; i++) visit(&e->args[i], c);
 }

@@ -82,8 +82,8 @@ static void quote(GString *out, Span span) {
 static void write_stages(GString *out, const Expr *call) {
   g_autoptr(GPtrArray) stages = last_stages(call, MOST_STAGES_SHOWN);
   if (stages->len == MOST_STAGES_SHOWN) g_string_append(out, "… → ");
-  FOR_EACH(const Origin *, at, stages)
-  g_string_append_printf(out, "%s%s", at_index ? " → " : "", stage_name(at));
+  FOR_EACH (const Origin *, at, stages)
+    g_string_append_printf(out, "%s%s", at_index ? " → " : "", stage_name(at));
 }
 
 static bool is_stage(const Expr *e) {

@@ -27,7 +27,9 @@ static const LoopReport *loop_of(const Expr *call) {
   return call_role(call) == ROLE_SINK && call->at ? call->at->pipeline : NULL;
 }
 
-static int last_stage(const Expr *call) { return loop_of(call) ? loop_of(call)->stage_count - 1 : 0; }
+static int last_stage(const Expr *call) {
+  return loop_of(call) ? loop_of(call)->stage_count - 1 : 0;
+}
 
 static void write_stage(const Graph *graph, int stage, const char *name) {
   g_string_append_printf(graph->out, "    n%d_%d [", graph->number, stage);

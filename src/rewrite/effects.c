@@ -150,7 +150,7 @@ static const Fx *clause_effects(Analyser *a, const Clause *clause, const Lambda 
     a->saw_cycle = a->grew = false;
     refine(a, known, clause, library);
   } while (a->saw_cycle && a->grew);
-  FOR_EACH(ClauseEffects *, reached, a->tentative) reached->is_final = true;
+  FOR_EACH (ClauseEffects *, reached, a->tentative) reached->is_final = true;
   g_ptr_array_set_size(a->tentative, 0);
   return &known->fx;
 }

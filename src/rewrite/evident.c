@@ -48,12 +48,18 @@ static Kinds datum_kinds(const Datum *datum) {
 
 static Kinds signature_result(PrimId id) {
   static Kinds results[PRIM_COUNT] = {
-      [PRIM_CONS] = KINDS_PAIR,        [PRIM_BOX] = KIND_BOX,
-      [PRIM_STRUCT_NEW] = KIND_STRUCT, [PRIM_MAKE_VECTOR] = KIND_VECTOR,
-      [PRIM_VECTOR] = KIND_VECTOR,     [PRIM_BUILT_VECTOR] = KIND_VECTOR,
-      [PRIM_BUILT_LIST] = KINDS_LIST,  [PRIM_FLATTEN] = KINDS_LIST,
-      [PRIM_ADD] = KINDS_NUMBER,       [PRIM_SUBTRACT] = KINDS_NUMBER,
-      [PRIM_MULTIPLY] = KINDS_NUMBER,  [PRIM_DIVIDE] = KINDS_NUMBER,
+      [PRIM_CONS] = KINDS_PAIR,
+      [PRIM_BOX] = KIND_BOX,
+      [PRIM_STRUCT_NEW] = KIND_STRUCT,
+      [PRIM_MAKE_VECTOR] = KIND_VECTOR,
+      [PRIM_VECTOR] = KIND_VECTOR,
+      [PRIM_BUILT_VECTOR] = KIND_VECTOR,
+      [PRIM_BUILT_LIST] = KINDS_LIST,
+      [PRIM_FLATTEN] = KINDS_LIST,
+      [PRIM_ADD] = KINDS_NUMBER,
+      [PRIM_SUBTRACT] = KINDS_NUMBER,
+      [PRIM_MULTIPLY] = KINDS_NUMBER,
+      [PRIM_DIVIDE] = KINDS_NUMBER,
       [PRIM_VALUES] = KINDS_ANY | KIND_VALUES,
   };
   if (!results[id]) {
@@ -166,5 +172,6 @@ int evident_count(Expr *e) {
 }
 
 bool same_atom(const Expr *a, const Expr *b) {
-  return a->kind == b->kind && (a->kind == EXPR_VAR ? a->var == b->var : a->constant == b->constant);
+  return a->kind == b->kind &&
+         (a->kind == EXPR_VAR ? a->var == b->var : a->constant == b->constant);
 }

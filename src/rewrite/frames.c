@@ -27,26 +27,26 @@ Expr *shared_atom(Expr *atom) {
   return atom;
 }
 
-void bind(Simplifier *s, Frame *frame, Var *var, Expr *atom) {
+void bind_atom(Simplifier *s, Frame *frame, Var *var, Expr *atom) {
   Closure *closure = closure_of(atom);
   if (closure) closure->uses += var->uses - 1;
   *frame_slot(s, frame, var->scratch) = atom;
 }
 
 void bind_values(Simplifier *s, Frame *frame, const Params *params, int count, Expr **values) {
-  for (int i = 0; i < params->count; i++) bind(s, frame, params->vars[i], values[i]);
+  for (int i = 0; i < params->count; i++) bind_atom(s, frame, params->vars[i], values[i]);
   if (!params->rest) return;
   Expr *list = ir_null(s->cx);
   for (int i = count - 1; i >= params->count; i--)
-    list = emit_atom(s, "t", ir_prim(s->cx, frame->at, PRIM_CONS, ARGS(values[i], list)));
-  bind(s, frame, params->rest, list);
+    list = pend_atom(s, "t", ir_prim(s->cx, frame->at, PRIM_CONS, ARGS(values[i], list)));
+  bind_atom(s, frame, params->rest, list);
 }
 
 Params bind_fresh(Simplifier *s, Frame *frame, const Params *params) {
   Params fresh = fresh_params(s->cx, params);
   for (int i = 0; i < fresh.count; i++)
-    bind(s, frame, params->vars[i], ir_var(s->cx, NULL, fresh.vars[i]));
-  if (fresh.rest) bind(s, frame, params->rest, ir_var(s->cx, NULL, fresh.rest));
+    bind_atom(s, frame, params->vars[i], ir_var(s->cx, NULL, fresh.vars[i]));
+  if (fresh.rest) bind_atom(s, frame, params->rest, ir_var(s->cx, NULL, fresh.rest));
   return fresh;
 }
 
@@ -67,16 +67,16 @@ Expr *simplify_atom(Simplifier *s, const Expr *e, Frame *frame) {
 
 // ---- Blocks ----
 
-void emit_let(Simplifier *s, const Params *params, Expr *value) {
+void pend_let(Simplifier *s, const Params *params, Expr *value) {
   g_ptr_array_add(s->pending, block_let(s->cx, &(Block){0}, params, value));
 }
 
-Expr *emit_atom(Simplifier *s, const char *name, Expr *value) {
+Expr *pend_atom(Simplifier *s, const char *name, Expr *value) {
   if (ir_is_atom(value)) return value;
   Var *var = ir_new_var(s->cx, name);
   var->value = value;
   Params params = ir_params(s->cx, 1, &var, NULL);
-  emit_let(s, &params, value);
+  pend_let(s, &params, value);
   return ir_var(s->cx, NULL, var);
 }
 
@@ -87,13 +87,13 @@ static Closure *new_closure(Simplifier *s, Lambda *source, Frame *frame) {
 }
 
 // Until its block ends, the variable's value is the input's node.
-Expr *emit_lambda(Simplifier *s, Expr *lambda, Frame *frame) {
-  Expr *atom = emit_atom(s, lambda->lambda->name ? lambda->lambda->name : "t", lambda);
+Expr *pend_lambda(Simplifier *s, Expr *lambda, Frame *frame) {
+  Expr *atom = pend_atom(s, lambda->lambda->name ? lambda->lambda->name : "t", lambda);
   atom->var->scratch = new_closure(s, lambda->lambda, frame);
   return atom;
 }
 
-void emit_letrec(Simplifier *s, const Expr *letrec, Frame *frame) {
+void pend_letrec(Simplifier *s, const Expr *letrec, Frame *frame) {
   int count = letrec->letrec.count;
   Expr *e = ir_node(s->cx, EXPR_LETREC, letrec->at ? letrec->at : frame->at, 0, NULL);
   e->letrec.count = count;

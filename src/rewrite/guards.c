@@ -154,8 +154,8 @@ static bool can_delay(Engine *engine, Match *match, Expr *stream) {
 static bool is_pure(Engine *engine, Match *match, Expr *atom) {
   Fx fx = latent_effects(engine, atom);
   if (fx_is_pure(&fx)) return true;
-  match->obstacle = fx_acts(&fx) ? action_obstacle(&fx)
-                                 : (Obstacle){"it reads something that can change", NULL};
+  match->obstacle =
+      fx_acts(&fx) ? action_obstacle(&fx) : (Obstacle){"it reads something that can change", NULL};
   return false;
 }
 
@@ -205,7 +205,8 @@ bool guard_holds(Engine *engine, Match *match, const Datum *guard) {
   Guard *holds = guard_named(items[0]->symbol.name);
   for (guint i = 0; i < match->captures->len; i++) {
     const Capture *capture = &g_array_index(match->captures, Capture, i);
-    if (capture->name == items[1]->symbol.name && !holds(engine, match, capture->atom)) return false;
+    if (capture->name == items[1]->symbol.name && !holds(engine, match, capture->atom))
+      return false;
   }
   return true;
 }

@@ -117,9 +117,8 @@ static Frame *callee_frame(Simplifier *s, const CallSite *site, const Expr *body
 
 static Expr *inline_call(Simplifier *s, const CallSite *site, bool is_copy) {
   const Expr *call = site->call;
-  const Lambda *source = site->closure
-                             ? site->closure->source
-                             : library_summary(s->cx, call->args[0]->var)->source->lambda;
+  const Lambda *source = site->closure ? site->closure->source
+                                       : library_summary(s->cx, call->args[0]->var)->source->lambda;
   const Clause *clause = &source->clauses[site->clause];
   Frame *frame = callee_frame(s, site, clause->body, is_copy);
   if (site->closure) site->closure->was_inlined = true;
@@ -167,6 +166,5 @@ Expr *simplify_call(Simplifier *s, const Expr *source, Expr *call, Frame *frame)
   bool is_only = is_only_use(s, &site);
   if (!is_only && !is_worth_copying(s, &site)) return call;
   s->changed = true;
-  return site.lambda->role == ROLE_SINK ? inline_sink(s, &site)
-                                        : inline_call(s, &site, !is_only);
+  return site.lambda->role == ROLE_SINK ? inline_sink(s, &site) : inline_call(s, &site, !is_only);
 }

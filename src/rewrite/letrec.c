@@ -42,7 +42,7 @@ static void emit_component(Group *group, guint start) {
   g_ptr_array_set_size(group->stack, (gint)start);
 }
 
-static void connect(Member *member) {
+static void connect_member(Member *member) {
   Group *group = member->group;
   guint start = group->stack->len;
   member->order = member->lowest = ++group->visited;
@@ -50,7 +50,7 @@ static void connect(Member *member) {
   g_ptr_array_add(group->stack, member);
   for (const GSList *edge = member->mentions; edge; edge = edge->next) {
     Member *other = edge->data;
-    if (!other->order) connect(other);
+    if (!other->order) connect_member(other);
     if (other->on_stack) member->lowest = MIN(member->lowest, other->lowest);
   }
   if (member->lowest == member->order) emit_component(group, start);
@@ -71,7 +71,7 @@ static void split_group(Ctx *cx, Expr **slot) {
   group.inside = NULL;
   split(&e->letrec.body, cx);
   for (Member *member = members; member < end; member++) {
-    if (!member->order) connect(member);
+    if (!member->order) connect_member(member);
     g_slist_free(member->mentions);
   }
   *slot = block_end(&group.result, e->letrec.body);

@@ -57,9 +57,9 @@ static bool match_call(Match *match, const Datum *pattern, Expr *e, int repeat);
 
 static bool match_operand(Match *match, const Datum *pattern, Expr *atom, int repeat) {
   if (is_pattern_variable(pattern)) return capture(match, pattern->symbol.name, repeat, atom);
-  if (atom->kind == EXPR_CONST)
-    return pattern->kind != DATUM_SYMBOL && pattern->kind != DATUM_LIST &&
-           same_constant(pattern, atom->constant);
+  const Datum *literal = pattern_literal(pattern);
+  if (literal || atom->kind == EXPR_CONST)
+    return literal && atom->kind == EXPR_CONST && same_constant(literal, atom->constant);
   if (atom->var->library) return is_symbol(pattern, atom->var->name);
   if (pattern->kind != DATUM_LIST || !atom->var->value) return false;
   g_ptr_array_add(match->absorbed, atom->var);
@@ -87,7 +87,7 @@ static bool match_call(Match *match, const Datum *pattern, Expr *e, int repeat) 
 // A sink that a fusion rule failed to absorb builds a container that might have been saved.
 static void note_outcome(Engine *engine, const Match *match, bool fires) {
   if (engine->phase != PHASE_FUSION) return;
-  FOR_EACH(const Var *, var, match->absorbed) {
+  FOR_EACH (const Var *, var, match->absorbed) {
     void *at = origin_key(var->value->at);
     if (call_role(var->value) != ROLE_SINK) continue;
     if (fires)
@@ -119,7 +119,7 @@ static void blank_out(Ctx *cx, Expr *let) {
 
 static void remove_absorbed(Engine *engine, const Match *match) {
   release_operands(match->root);
-  FOR_EACH(const Var *, var, match->absorbed) {
+  FOR_EACH (const Var *, var, match->absorbed) {
     int position = ((const Binding *)var->scratch)->position;
     Statement *statement = &g_array_index(engine->path, Statement, position);
     release_operands(var->value);

@@ -80,7 +80,7 @@ Expr *inline_streams(Ctx *cx, Expr *program) {
   program = simplify(cx, program, INLINE_STREAMS);
   Reached reached = {arena_map(cx), arena_list(cx)};
   ir_walk(program, note_function, &reached);
-  FOR_EACH(Var *, function, reached.functions) {
+  FOR_EACH (Var *, function, reached.functions) {
     Expr *optimized = optimize_function(cx, function);
     if (!optimized) return NULL;
     function->library->clauses = optimized->lambda->clauses;

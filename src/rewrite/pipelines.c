@@ -76,7 +76,7 @@ static void report_sink(Expr *e, void *data) {
   Origin *at = arena_copy(cx, e->at, sizeof *at);
   LoopReport *report = at->pipeline = NEW(cx, LoopReport);
   *report = (LoopReport){at, (int)stages->len, .stages = NEW_ARRAY(cx, const char *, stages->len)};
-  FOR_EACH(const Origin *, stage, stages) report->stages[stage_index] = stage_name(stage);
+  FOR_EACH (const Origin *, stage, stages) report->stages[stage_index] = stage_name(stage);
   e->at = at;
   trace_loop(cx, report);
 }
@@ -103,7 +103,8 @@ static const Obstacle *recorded_obstacle(const Reporter *r, const Expr *call) {
 
 static Obstacle buffer_obstacle(Ctx *cx, const Expr *call) {
   return (Obstacle){
-      arena_printf(cx, "`%s` builds a list of its input, which it cannot take one element at a time",
+      arena_printf(cx,
+                   "`%s` builds a list of its input, which it cannot take one element at a time",
                    stage_name(call->at)),
       "give it a list, vector or range, or a `map` of one with no effects"};
 }
@@ -122,7 +123,8 @@ static void check_assertion(Expr *e, void *data) {
   const Expr *value = e->kind == EXPR_LET ? e->let.value : e;
   const char *container = call_role(value) == ROLE_PLAIN ? NULL : container_name(value);
   Obstacle obstacle = {0};
-  if (e->kind == EXPR_LET && container && (g_str_equal(container, "list") || recorded_obstacle(r, value)) &&
+  if (e->kind == EXPR_LET && container &&
+      (g_str_equal(container, "list") || recorded_obstacle(r, value)) &&
       !(ir_is_atom(e->let.body) && evident_value(e->let.body) == value))
     obstacle = container_obstacle(r, value);
   if (is_buffering(e)) obstacle = buffer_obstacle(r->cx, e);

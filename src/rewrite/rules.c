@@ -26,9 +26,15 @@ static bool is_keyword(const Datum *datum, const char *name) {
   return datum->kind == DATUM_KEYWORD && g_str_equal(datum->symbol.name, name);
 }
 
+const Datum *pattern_literal(const Datum *pattern) {
+  if (pattern->kind != DATUM_LIST) return pattern->kind == DATUM_SYMBOL ? NULL : pattern;
+  bool is_quoted = pattern->list.count == 2 && is_symbol(pattern->list.items[0], "quote");
+  return is_quoted ? pattern->list.items[1] : NULL;
+}
+
 static void check_pattern(Ctx *cx, const Datum *pattern, GHashTable *variables) {
   if (is_pattern_variable(pattern)) g_hash_table_add(variables, (void *)pattern->symbol.name);
-  if (pattern->kind != DATUM_LIST) return;
+  if (pattern_literal(pattern) || pattern->kind == DATUM_SYMBOL) return;
   if (!is_form(pattern) || is_pattern_variable(pattern->list.items[0])) {
     diag_error(cx, pattern->span, "a pattern must start with the name of a library function");
     return;
@@ -44,8 +50,8 @@ static void check_pattern(Ctx *cx, const Datum *pattern, GHashTable *variables) 
 static void check_guard(Ctx *cx, const Datum *guard, GHashTable *variables) {
   const Datum *head = is_form(guard) ? guard->list.items[0] : NULL;
   bool is_unary = head && guard->list.count == 2;
-  if (head && (is_symbol(head, "and") || is_symbol(head, "or") ||
-               (is_unary && is_symbol(head, "not")))) {
+  if (head &&
+      (is_symbol(head, "and") || is_symbol(head, "or") || (is_unary && is_symbol(head, "not")))) {
     for (int i = 1; i < guard->list.count; i++) check_guard(cx, guard->list.items[i], variables);
   } else if (!is_unary || !guard_named(head->symbol.name)) {
     diag_error(cx, guard->span, "this is not a guard");
@@ -114,13 +120,16 @@ static Phase parse_phase(const Datum *form) {
 static void load_file(Loader *loader, const EmbeddedFile *file) {
   Ctx *cx = loader->cx;
   const Datum *forms = read_source(cx, source_new(cx, file->path, file->text, file->size, true));
-  if (!forms || !forms->list.count) return;
-  Phase phase = parse_phase(forms->list.items[0]);
-  if (phase == PHASE_COUNT) {
-    diag_error(cx, forms->list.items[0]->span, "a rule file begins with (phase NAME)");
-    return;
+  Phase phase = PHASE_COUNT;
+  for (int i = 0; forms && i < forms->list.count; i++) {
+    const Datum *form = forms->list.items[i];
+    if (parse_phase(form) != PHASE_COUNT)
+      phase = parse_phase(form);
+    else if (phase != PHASE_COUNT)
+      load_rule(loader, form, phase);
+    else
+      diag_error(cx, form->span, "a rule file begins with (phase NAME)");
   }
-  for (int i = 1; i < forms->list.count; i++) load_rule(loader, forms->list.items[i], phase);
 }
 
 const RuleSet *rules_load(Ctx *cx) {

@@ -38,6 +38,8 @@ static inline bool is_symbol(const Datum *datum, const char *name) {
 static inline bool is_pattern_variable(const Datum *datum) {
   return datum->kind == DATUM_SYMBOL && datum->symbol.name[0] == '?';
 }
+// The constant that a pattern stands for, or NULL.
+const Datum *pattern_literal(const Datum *pattern);
 // Is the item at `index` of a list followed by `...`?
 static inline bool is_repeated(const Datum *list, int index) {
   return index + 1 < list->list.count && is_symbol(list->list.items[index + 1], "...");

@@ -106,9 +106,10 @@ static Expr *rebuild(Ctx *cx, Block *block, const Expr *call, const Expr *input,
   for (int i = 0; i < call->arg_count; i++) copy->args[i] = copy_of(cx, call->args[i]);
   for (int i = 0; i < call->arg_count; i++) {
     if (call->args[i] != stream) continue;
-    copy->args[i] = stream == input
-                        ? source
-                        : new_atom(cx, block, "t", rebuild(cx, block, stream->var->value, input, source));
+    copy->args[i] =
+        stream == input
+            ? source
+            : new_atom(cx, block, "t", rebuild(cx, block, stream->var->value, input, source));
   }
   return copy;
 }
@@ -119,14 +120,17 @@ static Expr *sharer(Ctx *cx, const Consumer *consumer, const Expr *result) {
   Var *stream = ir_new_var(cx, shared_stream_name);
   stream->scratch = NEW(cx, Binding);
   Block body = {0};
-  Expr *sink = rebuild(cx, &body, value_of(consumer->sink), consumer->input, ir_var(cx, at, stream));
-  Expr *store = ir_prim(cx, at, PRIM_SET_BOX, ARGS(copy_of(cx, result), new_atom(cx, &body, "t", sink)));
+  Expr *sink =
+      rebuild(cx, &body, value_of(consumer->sink), consumer->input, ir_var(cx, at, stream));
+  Expr *store =
+      ir_prim(cx, at, PRIM_SET_BOX, ARGS(copy_of(cx, result), new_atom(cx, &body, "t", sink)));
   return ir_lambda(cx, at, NULL, ir_params(cx, 1, &stream, NULL), block_end(&body, store));
 }
 
 static void trace_sharing(Ctx *cx, const Expr *first, const Expr *second) {
   const char *a = stage_name(first->at), *b = stage_name(second->at);
-  trace_rewrite(cx, second->at, share_rule_name, arena_printf(cx, "a loop each for %s and %s", a, b),
+  trace_rewrite(cx, second->at, share_rule_name,
+                arena_printf(cx, "a loop each for %s and %s", a, b),
                 arena_printf(cx, "one loop for %s and %s", a, b));
 }
 
@@ -137,7 +141,7 @@ static Expr **merge(const Stretch *stretch, Expr **slot, Consumer *first, const 
   Expr *sink = value_of(first->sink);
   trace_sharing(cx, sink, value_of(second->sink));
   Block block = {0};
-  FOR_EACH(Expr *, let, stretch->lets) {
+  FOR_EACH (Expr *, let, stretch->lets) {
     if (is_needed(stretch, let)) block_let(cx, &block, let->let.params, let->let.value);
   }
   Expr *unset = ir_const(cx, (Datum){.kind = DATUM_UNSET});
@@ -145,12 +149,13 @@ static Expr **merge(const Stretch *stretch, Expr **slot, Consumer *first, const 
   ((Binding *)result->var->scratch)->accesses = 1;
   Expr *consume = new_atom(cx, &block, "t", sharer(cx, second, result));
   Expr *tee = ir_var(cx, NULL, prelude_function(cx, "%stream-tee"));
-  Expr *source = new_atom(cx, &block, "t",
-                          ir_call(cx, first->source->at, ARGS(tee, copy_of(cx, first->input), consume)));
+  Expr *source =
+      new_atom(cx, &block, "t",
+               ir_call(cx, first->source->at, ARGS(tee, copy_of(cx, first->input), consume)));
   first->sink->let.value = rebuild(cx, &block, sink, first->input, source);
   if (ir_let_var(first->sink)) ir_let_var(first->sink)->value = first->sink->let.value;
   Expr **place = &block.last->let.body;
-  FOR_EACH(Expr *, let, stretch->lets) {
+  FOR_EACH (Expr *, let, stretch->lets) {
     if (!is_needed(stretch, let)) block_let(cx, &block, let->let.params, let->let.value);
   }
   *value_of(second->sink) = *ir_prim(cx, sink->at, PRIM_UNBOX, ARGS(copy_of(cx, result)));

@@ -48,7 +48,7 @@ Frame *new_frame(Simplifier *s, Frame *parent, bool is_copy);
 void **frame_slot(Simplifier *s, Frame *frame, const Place *place);
 // The frame that holds `place`. Sets `*through_copy` if a copy lies between.
 Frame *frame_of(Frame *frame, const Place *place, bool *through_copy);
-void bind(Simplifier *s, Frame *frame, Var *var, Expr *atom);
+void bind_atom(Simplifier *s, Frame *frame, Var *var, Expr *atom);
 // Binds the parameters to `values`, which must be enough. Any further ones become conses.
 void bind_values(Simplifier *s, Frame *frame, const Params *params, int count, Expr **values);
 // Binds the parameters to new output variables, and returns those.
@@ -59,10 +59,10 @@ Closure *closure_of(const Expr *atom);
 Expr *shared_atom(Expr *atom);
 
 // Appends a binding to the open block. NULL params discard the values.
-void emit_let(Simplifier *s, const Params *params, Expr *value);
-Expr *emit_atom(Simplifier *s, const char *name, Expr *value);
-Expr *emit_lambda(Simplifier *s, Expr *lambda, Frame *frame);
-void emit_letrec(Simplifier *s, const Expr *letrec, Frame *frame);
+void pend_let(Simplifier *s, const Params *params, Expr *value);
+Expr *pend_atom(Simplifier *s, const char *name, Expr *value);
+Expr *pend_lambda(Simplifier *s, Expr *lambda, Frame *frame);
+void pend_letrec(Simplifier *s, const Expr *letrec, Frame *frame);
 // Ends the block that began when `pending` had `start` entries, dropping what is dead.
 Expr *end_block(Simplifier *s, guint start, Expr *result);
 

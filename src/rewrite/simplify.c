@@ -34,7 +34,7 @@ static Expr *simplify_prim(Simplifier *s, const Expr *e, Frame *frame) {
   if (e->prim.id == PRIM_UNBOX && is_fixed_box(e->args[0]))
     return simplify_atom(s, e->args[0], frame);
   if (e->prim.id == PRIM_SET_BOX && is_fixed_box(e->args[0])) {
-    bind(s, frame, e->args[0]->var, simplify_atom(s, e->args[1], frame));
+    bind_atom(s, frame, e->args[0]->var, simplify_atom(s, e->args[1], frame));
     s->changed = true;
     return ir_void(s->cx);
   }
@@ -71,17 +71,18 @@ static Expr *simplify_value(Simplifier *s, Expr *value, Frame *frame, bool is_pi
 static void simplify_single(Simplifier *s, Var *var, Frame *frame) {
   const Place *place = var->scratch;
   Expr *value = place->is_fixed_box ? var->value->args[0] : var->value;
-  bind(s, frame, var, emit_atom(s, var->name, simplify_value(s, value, frame, place->is_piped)));
+  bind_atom(s, frame, var,
+           pend_atom(s, var->name, simplify_value(s, value, frame, place->is_piped)));
 }
 
 static void simplify_multiple(Simplifier *s, const Expr *let, Frame *frame) {
   const Params *params = let->let.params;
   Expr *value = simplify_value(s, let->let.value, frame, false);
   if (!params) {
-    emit_let(s, NULL, value);
+    pend_let(s, NULL, value);
   } else if (!bind_evident_values(s, frame, params, value)) {
     Params fresh = bind_fresh(s, frame, params);
-    emit_let(s, &fresh, value);
+    pend_let(s, &fresh, value);
   }
 }
 
@@ -150,7 +151,7 @@ Expr *simplify_open(Simplifier *s, Expr *e, Frame *frame) {
   switch (e->kind) {
   case EXPR_VAR:
   case EXPR_CONST: return simplify_atom(s, e, frame);
-  case EXPR_LAMBDA: return emit_lambda(s, e, frame);
+  case EXPR_LAMBDA: return pend_lambda(s, e, frame);
   case EXPR_PRIM: return simplify_prim(s, e, frame);
   case EXPR_CALL: return simplify_call(s, e, copy_node(s, e, frame), frame);
   case EXPR_IF: return simplify_if(s, e, frame);
@@ -162,7 +163,7 @@ Expr *simplify_open(Simplifier *s, Expr *e, Frame *frame) {
     else
       simplify_multiple(s, e, frame);
     return simplify_open(s, e->let.body, frame);
-  case EXPR_LETREC: emit_letrec(s, e, frame); return simplify_open(s, e->letrec.body, frame);
+  case EXPR_LETREC: pend_letrec(s, e, frame); return simplify_open(s, e->letrec.body, frame);
   case EXPR_JOIN: return simplify_join(s, e, frame);
   case EXPR_JUMP: return simplify_jump(s, e, frame);
   case EXPR_FOR: return simplify_for(s, e, frame);

@@ -14,7 +14,7 @@ bool bind_evident_values(Simplifier *s, Frame *frame, const Params *params, Expr
     return true;
   }
   if (!fits(params, 1) || evident_kinds(value) & KIND_VALUES) return false;
-  bind_values(s, frame, params, 1, (Expr *[]){emit_atom(s, "t", value)});
+  bind_values(s, frame, params, 1, (Expr *[]){pend_atom(s, "t", value)});
   return true;
 }
 
@@ -38,7 +38,8 @@ static Label *label_for(Arms *arms, int count) {
     if (arms->labels[i]->params.count == count) return arms->labels[i];
   arms->failed |= !fits(arms->params, count) || arms->label_count == MAX_COUNTS;
   if (arms->failed) return NULL;
-  return arms->labels[arms->label_count++] = new_label(arms->cx, temporaries(arms->cx, count), NULL);
+  return arms->labels[arms->label_count++] =
+             new_label(arms->cx, temporaries(arms->cx, count), NULL);
 }
 
 static void plan_arm(Expr **tail, void *arms) {
@@ -89,13 +90,13 @@ Expr *simplify_rest_let(Simplifier *s, Expr *let, Expr *value, Frame *frame) {
   int count = evident_count(value);
   if (fits(params, count)) {
     Params results = temporaries(s->cx, count);
-    emit_let(s, &results, value);
+    pend_let(s, &results, value);
     bind_values(s, inner, params, count, param_atoms(s->cx, &results));
   } else {
     Expr *distributed = distribute(s, let, value, frame);
     if (distributed) return distributed;
     Params fresh = bind_fresh(s, inner, params);
-    emit_let(s, &fresh, value);
+    pend_let(s, &fresh, value);
   }
   return simplify_open(s, let->let.body, inner);
 }

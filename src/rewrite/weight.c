@@ -51,8 +51,8 @@ static int callee_nodes(Scale *scale, const Expr *callee, int argument_count) {
 static int call_nodes(Scale *scale, const Expr *e) {
   const Expr *callee = free_value(scale, e->args[0]);
   scale->weight.has_pipeline |= e->call.spreads;
-  int nodes = callee && !e->call.spreads ? callee_nodes(scale, callee, e->arg_count - 1)
-                                         : CALL_WEIGHT;
+  int nodes =
+      callee && !e->call.spreads ? callee_nodes(scale, callee, e->arg_count - 1) : CALL_WEIGHT;
   for (int i = 1; i < e->arg_count; i++) {
     const Expr *argument = free_value(scale, e->args[i]);
     if (argument && closure_of(argument))
@@ -110,7 +110,8 @@ Weight callee_weight(Simplifier *s, const Expr *callee, int clause, Eagerness ea
   Weight *weight = &(closure ? closure->clauses : summary->clauses)[clause].weights[eagerness];
   if (!weight->known) {
     *weight = (Weight){.known = true, .nodes = TOO_HEAVY}; // in case it reaches itself
-    *weight = expr_weight(s, source->clauses[clause].body, closure ? closure->frame : NULL, eagerness);
+    *weight =
+        expr_weight(s, source->clauses[clause].body, closure ? closure->frame : NULL, eagerness);
   }
   return *weight;
 }
