@@ -60,7 +60,6 @@ struct Lambda {
   Role role;
   bool stops; // a stream or sink marked #:stops: it may leave elements of its source undemanded
   bool takes_keywords;
-  bool stops; // a stream or sink that may leave elements of its input undemanded
   struct Summary *summary; // belongs to src/rewrite
 };
 
