@@ -44,6 +44,10 @@ static inline const WeftShape *weft_shape(const WeftRecord *record) {
   return &weft_program.shapes[record->header.shape];
 }
 
+static inline bool weft_is_library_procedure(WeftValue v) {
+  return v.tag == WEFT_PROCEDURE && weft_shape(v.record)->flags & WEFT_LIBRARY;
+}
+
 // Of an integer or a fraction. The denominator is positive.
 static inline int64_t weft_numerator(WeftValue exact) {
   return exact.tag == WEFT_INT ? exact.integer : weft_field(exact.record, 0).integer;

@@ -24,6 +24,7 @@ bool weft_eqv(WeftValue a, WeftValue b) {
   if (weft_eq(a, b)) return true;
   if (a.tag != b.tag) return false;
   if (a.tag == WEFT_FLOAT) return isnan(a.real) && isnan(b.real);
+  if (weft_is_library_procedure(a)) return a.object->shape == b.object->shape;
   return a.tag == WEFT_FRACTION && weft_numerator(a) == weft_numerator(b) &&
          weft_denominator(a) == weft_denominator(b);
 }

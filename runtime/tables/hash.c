@@ -39,7 +39,8 @@ static uint64_t hash_eq(Hasher *hasher, WeftValue value) {
   if (value.tag == WEFT_SYMBOL || value.tag == WEFT_KEYWORD) return hash_text(value.array);
   if (value.tag == WEFT_FLOAT && isnan(value.real)) return 0;
   if (!weft_is_counted(value)) return (uint64_t)value.integer;
-  hasher->used_address = true;
+  hasher->used_address = true; // a shape is no steadier: it changes with the optimisation level
+  if (weft_is_library_procedure(value)) return value.object->shape;
   return weft_mix((uint64_t)value.tag << 48, (uint64_t)value.integer);
 }
 

@@ -30,6 +30,6 @@ static inline bool weft_is_plain_key(WeftValue key) {
 
 static inline bool weft_same_key(WeftValue a, WeftValue b, WeftComparison comparison) {
   if (weft_eq(a, b)) return true;
-  return comparison == WEFT_BY_EQUAL ? weft_equal(a, b)
-                                     : comparison == WEFT_BY_EQV && weft_eqv(a, b);
+  if (comparison == WEFT_BY_EQUAL) return weft_equal(a, b);
+  return (comparison == WEFT_BY_EQV || a.tag == WEFT_PROCEDURE) && weft_eqv(a, b);
 }

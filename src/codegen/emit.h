@@ -144,6 +144,7 @@ void bind_var(Gen *g, const Var *var, Val v);
 Val var_value(Gen *g, const Var *var);
 
 Ref function_ref(Gen *g, const Function *function);
+bool closes_cycle(Gen *g, const Function *callee);
 Val emit_call(Gen *g, const Function *function, const Val *args, const Type *type);
 void emit_tail_call(Gen *g, const Function *function, const Val *args);
 // Starts a function, and later returns to the place where the builder was.

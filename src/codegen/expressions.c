@@ -195,7 +195,9 @@ Val emit_value(Gen *g, const Expr *e) {
   case EXPR_VAR:
   case EXPR_CONST: return emit_atom(g, e);
   case EXPR_PRIM: return emit_prim(g, e);
-  case EXPR_CALL: return emit_call(g, e->call.target, emit_operands(g, e), e->type);
+  case EXPR_CALL:
+    if (closes_cycle(g, e->call.target)) set_site(g, e->at); // where a stack overflow is reported
+    return emit_call(g, e->call.target, emit_operands(g, e), e->type);
   case EXPR_FOR: return emit_for(g, e);
   case EXPR_IF:
   case EXPR_LET:

@@ -46,6 +46,11 @@ Ref function_ref(Gen *g, const Function *function) {
   return ref;
 }
 
+// Callees are emitted first, so one that is not finished leads back to the caller.
+bool closes_cycle(Gen *g, const Function *callee) {
+  return callee == g->frame->function || LLVMIsDeclaration(function_ref(g, callee));
+}
+
 static Ref pass_arguments(Gen *g, const Function *function, const Val *args) {
   Ref parts[parameter_parts(function) + 1], *end = parts;
   for (int i = 0; i < function->params.count; i++)
