@@ -159,37 +159,44 @@ static Subject subject_of(const WeftRegexp *regexp, WeftValue input) {
   return input.tag == WEFT_BYTES && regexp->source.tag == WEFT_STRING ? ENCODED : NARROW;
 }
 
-// Counts up to `wanted` matches between two indices, and adds the ends of their groups to `ends`
-// unless that is NULL. What lies outside the indices cannot be seen, as in Racket.
-static int64_t search(WeftRegexp *regexp, WeftValue input, int64_t start, int64_t end,
-                      int64_t wanted, WeftArray *ends) {
+// Which matches to find. They differ after an empty match: regexp-match* tries for a longer one at
+// the same place, and regexp-replace* moves on. The prelude has the same numbers.
+typedef enum { FIRST, ALL_RETRYING, ALL_MOVING_ON } Extent;
+
+// Tells whether there is a match between two indices, and adds the ends of the matches' groups to
+// `ends` unless that is NULL. What lies outside the indices cannot be seen, as in Racket.
+static bool search(WeftRegexp *regexp, WeftValue input, int64_t start, int64_t end, Extent extent,
+                   WeftArray *ends) {
   weft_check_range(input, start, end);
   Subject subject = subject_of(regexp, input);
   Compiled *compiled = compiled_for(regexp, subject);
   const void *units = (char *)input.array->data + start * (subject == WIDE ? 4 : 1);
   void *context = context_for(subject);
   const PCRE2_SIZE *found = BY_WIDTH(subject, get_ovector_pointer, compiled->match);
-  int64_t count = 0;
-  for (; count < wanted; count++) {
-    size_t from = count ? found[1] : 0;
-    uint32_t options = count && found[0] == found[1] ? PCRE2_NOTEMPTY_ATSTART : 0;
-    int status = BY_WIDTH(subject, match, compiled->code, units, end - start, from, options,
+  size_t from = 0, size = end - start;
+  for (uint32_t options = 0; from <= size;) {
+    int status = BY_WIDTH(subject, match, compiled->code, units, size, from, options,
                           compiled->match, context);
     if (status == PCRE2_ERROR_NOMATCH) break;
     if (status < 0) fail_with_code(regexp, status);
-    for (uint32_t i = 0; ends && i < 2 * compiled->group_count; i++)
+    if (!ends) return true;
+    for (uint32_t i = 0; i < 2 * compiled->group_count; i++)
       weft_push(ends, weft_int(found[i] == PCRE2_UNSET ? -1 : start + (int64_t)found[i]));
+    if (extent == FIRST) break;
+    bool is_empty = found[0] == found[1];
+    from = found[1] + (is_empty && extent == ALL_MOVING_ON);
+    options = is_empty && extent == ALL_RETRYING ? PCRE2_NOTEMPTY_ATSTART : 0;
   }
-  return count;
+  return ends && ends->length;
 }
 
 bool weft_regexp_test(WeftRegexp *regexp, WeftValue input, int64_t start, int64_t end) {
-  return search(regexp, input, start, end, 1, NULL);
+  return search(regexp, input, start, end, FIRST, NULL);
 }
 
 WeftValue weft_regexp_search(WeftRegexp *regexp, WeftValue input, int64_t start, int64_t end,
-                             bool all) {
+                             int64_t extent) {
   WeftArray *ends = weft_builder_new(WEFT_I64);
-  search(regexp, input, start, end, all ? INT64_MAX : 1, ends);
+  search(regexp, input, start, end, extent, ends);
   return weft_builder_to_list(ends);
 }

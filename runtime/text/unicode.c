@@ -43,7 +43,14 @@ WeftArray *weft_char_category(int64_t c) {
   return weft_string_from_utf8(utf8proc_category_string((int32_t)c), 2);
 }
 
-enum { SHARP_S = 0xdf, CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2, LONGEST_FOLDING = 3 };
+enum {
+  SHARP_S = 0xdf,
+  DOTTED_I = 0x130,
+  DOT_ABOVE = 0x307,
+  CAPITAL_SIGMA = 0x3a3,
+  FINAL_SIGMA = 0x3c2,
+  LONGEST_FOLDING = 3
+};
 
 // utf8proc pairs ß with ẞ, which Unicode's own simple mapping does not.
 int64_t weft_char_upcase(int64_t c) { return c == SHARP_S ? c : utf8proc_toupper((int32_t)c); }
@@ -52,6 +59,12 @@ int64_t weft_char_downcase(int64_t c) { return utf8proc_tolower((int32_t)c); }
 
 static int fold(uint32_t c, int32_t folded[LONGEST_FOLDING]) {
   return (int)utf8proc_decompose_char((int32_t)c, folded, LONGEST_FOLDING, UTF8PROC_CASEFOLD, NULL);
+}
+
+// Where the full folding is several characters, the simple one is the lower case, except for İ.
+int64_t weft_char_foldcase(int64_t c) {
+  int32_t folded[LONGEST_FOLDING];
+  return fold(c, folded) == 1 ? folded[0] : c == DOTTED_I ? c : weft_char_downcase(c);
 }
 
 static bool is_cased(int64_t c) { return weft_char_is_lower(c) || weft_char_is_upper(c); }
@@ -73,6 +86,7 @@ static void add_lower(WeftText *out, const WeftArray *string, int64_t index) {
   bool is_final = c == CAPITAL_SIGMA && index > 0 && is_cased(weft_string_at(string, index - 1)) &&
                   (index + 1 == string->length || !is_cased(weft_string_at(string, index + 1)));
   weft_text_add_char(out, is_final ? FINAL_SIGMA : weft_char_downcase(c));
+  if (c == DOTTED_I) weft_text_add_char(out, DOT_ABOVE);
 }
 
 static void add_folded(WeftText *out, const WeftArray *string, int64_t index) {
