@@ -96,7 +96,7 @@ static void add_folded(WeftText *out, const WeftArray *string, int64_t index) {
 }
 
 static bool is_inside_words(uint32_t c) {
-  return c == '\'' || c == '.' || c == ':' || c == 0x2019 ||
+  return c == '\'' || c == '.' || c == ':' || c == 0x2019 || weft_char_is_numeric(c) ||
          is_between(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_MN);
 }
 
@@ -106,6 +106,7 @@ static void add_title(WeftText *out, const WeftArray *string, int64_t index) {
   int64_t before = index - 1;
   while (before >= 0 && is_inside_words(weft_string_at(string, before))) before--;
   if (before >= 0 && is_cased(weft_string_at(string, before))) return add_lower(out, string, index);
+  if (c == SHARP_S) return weft_text_add_ascii(out, "Ss");
   weft_text_add_char(out, weft_char_titlecase(c));
 }
 
