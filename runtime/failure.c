@@ -99,6 +99,7 @@ void weft_fail_unnamed(const char *text) { fail_at(unnamed_site(), text); }
 void weft_fail_memory(void) {
   WeftSite site = unnamed_site();
   site.hint = NULL;
+  if (weft_site == 0) site.excerpt = NULL; // the first site stands for the whole program
   fail_at(site, "out of memory");
 }
 

@@ -77,6 +77,11 @@ static Expr *prune_chain(Pruner *p, Expr *e) {
   Block block = {0};
   while (e->kind == EXPR_LET && e->type) {
     Expr *let = e, *value = block_splice(&block, prune_expr(p, let->let.value));
+    if (type_is_never(value->type) && value->kind == EXPR_CALL) {
+      // As a tail call, runaway recursion would loop for ever instead of overflowing the stack.
+      block_let(p->in->cx, &block, NULL, value);
+      value = unreachable(p);
+    }
     if (type_is_never(value->type)) return block_end(&block, value);
     block_let(p->in->cx, &block, let->let.params, value);
     e = let->let.body;
