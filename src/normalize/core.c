@@ -80,6 +80,12 @@ Params bind_formals(Expander *x, Syntax formals) {
   return params;
 }
 
+// A temporary of one of the library's forms would be a confusing name for the user's function.
+static bool names_its_function(Syntax formals) {
+  return has_length(formals, 1, 1) && syntax_is_identifier(item(formals, 0)) &&
+         !item(formals, 0)->symbol.credit;
+}
+
 static Expr *expand_let_values(Expander *x, Syntax form) {
   if (!has_length(form, 3, -1) || !syntax_is_list(item(form, 1)))
     return misuse(x, form, "a list of bindings and a body");
@@ -94,7 +100,7 @@ static Expr *expand_let_values(Expander *x, Syntax form) {
   Expr *first, **rest = &first;
   for (int i = 0; i < bindings.count; i++) {
     Params params = bind_formals(x, item(bindings.items[i], 0));
-    name_function(values[i], &params);
+    if (names_its_function(item(bindings.items[i], 0))) name_function(values[i], &params);
     *rest = nested_let(x, &params, values[i], NULL);
     rest = &(*rest)->let.body;
   }

@@ -50,8 +50,9 @@ static void add_formal(Expander *x, Signature *s, Syntax keyword, Syntax text) {
       syntax_error(x, formal.name, "the parameter `%s` is named twice", formal.name->symbol.name);
   if (keyword && keyword_position(keywords_of(x, s, false), keyword) >= 0)
     syntax_error(x, keyword, "the keyword `#:%s` is declared twice", keyword->symbol.name);
-  if (!keyword && !is_optional && s->required++ < s->positional)
-    syntax_error(x, text, "a required parameter may not follow an optional one");
+  if (!keyword && !is_optional && s->required < s->positional)
+    formal.fallback = syntax_error(x, text, "a required parameter may not follow an optional one");
+  s->required += !keyword && !formal.fallback;
   s->positional += !keyword;
   s->has_keywords |= keyword != NULL;
   ARRAY_ADD(x->cx, &s->formals, formal);
