@@ -91,6 +91,7 @@ void weft_check_range(WeftValue whole, int64_t start, int64_t end) {
 
 WeftArray *weft_checked_substring(WeftArray *string, int64_t start, int64_t end) {
   weft_check_range(string_value(string), start, end);
+  if (end - start == string->length) return weft_retain_array(string);
   return weft_substring(string, start, end);
 }
 
@@ -134,6 +135,7 @@ static int64_t find_wide(const WeftArray *string, const WeftArray *part, int64_t
 
 // The first index of `part` from `from` on, or -1.
 int64_t weft_string_find(WeftArray *string, WeftArray *part, int64_t from) {
+  if (from > string->length) return -1;
   if (is_narrow(string)) {
     if (!is_narrow(part)) return -1;
     const char *start = string->data;
@@ -145,29 +147,4 @@ int64_t weft_string_find(WeftArray *string, WeftArray *part, int64_t from) {
   int64_t at = find_wide(string, wide, from);
   weft_release_array(wide);
   return at;
-}
-
-// As \s.
-static bool is_blank(uint32_t c) { return c == ' ' || (c >= '\t' && c <= '\r' && c != '\v'); }
-
-WeftValue weft_string_words(WeftArray *string) {
-  WeftArray *words = weft_builder_new(WEFT_BOXED);
-  for (int64_t i = 0; i < string->length; i++) {
-    int64_t start = i;
-    while (i < string->length && !is_blank(weft_string_at(string, i))) i++;
-    if (i > start) weft_push(words, string_value(weft_substring(string, start, i)));
-  }
-  return weft_builder_to_list(words);
-}
-
-// What lies between the occurrences of `separator`, which is not empty.
-WeftValue weft_string_fields(WeftArray *string, WeftArray *separator) {
-  WeftArray *fields = weft_builder_new(WEFT_BOXED);
-  int64_t start = 0;
-  for (int64_t end; (end = weft_string_find(string, separator, start)) >= 0;) {
-    weft_push(fields, string_value(weft_substring(string, start, end)));
-    start = end + separator->length;
-  }
-  weft_push(fields, string_value(weft_substring(string, start, string->length)));
-  return weft_builder_to_list(fields);
 }
