@@ -29,7 +29,13 @@ static void lap(int64_t *start, const char *name) {
   *start = now;
 }
 
+// With WEFT_PRINT_AFTER set to its name, shows what a pass gave.
 static Expr *checked(Expr *program, const char *pass, int64_t *clock) {
+  if (program && !g_strcmp0(g_getenv("WEFT_PRINT_AFTER"), pass)) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    ir_print(text, program);
+    fprintf(stderr, "%s\n", text->str);
+  }
   if (program) ir_check(program, pass);
   lap(clock, pass);
   return program;

@@ -23,7 +23,7 @@ typedef struct {
   Context *bodies; // of each clause
   CallSite *sites;
   bool is_open; // its own body is being walked
-  bool escapes;
+  bool escapes, has_loop;
   int self_references;
 } Candidate;
 
@@ -76,52 +76,71 @@ static bool runs_clause(const CallSite *site, const Lambda *lambda, const Clause
   return call->kind == EXPR_CALL && ir_clause_for(lambda, call->arg_count - 1) == clause;
 }
 
-static void make_jump(Contifier *c, CallSite *site, Label *label) {
-  Expr *call = site->call;
-  *call = *new_jump(c->cx, call->at, label, call->arg_count - 1, call->args + 1);
-  label->is_loop |= site->is_recursive;
+static void make_jump(Contifier *c, Expr *call, Label *label, const bool *varies) {
+  int count = 0;
+  for (int i = 1; i < call->arg_count; i++)
+    if (!varies || varies[i - 1]) call->args[count++] = call->args[i];
+  *call = *new_jump(c->cx, call->at, label, count, call->args);
   c->changed = true;
 }
 
-static void make_loop(Contifier *c, Candidate *f, int index) {
-  Clause *clause = &f->lambda->clauses[index];
-  if (clause->params.rest) return;
-  int count = 0;
-  for (const CallSite *site = f->sites; site; site = site->next) {
+// The calls by which a clause starts over. A function of one clause has none unless all its calls
+// of itself are such.
+static GPtrArray *self_tail_calls(const Candidate *f, int index) {
+  GPtrArray *calls = g_ptr_array_new();
+  const Clause *clause = &f->lambda->clauses[index];
+  for (const CallSite *site = f->sites; site && !clause->params.rest; site = site->next) {
     if (!site->is_recursive || !runs_clause(site, f->lambda, clause)) continue;
-    Context *context = find(site->context);
-    if (context == &f->bodies[index]) {
-      count++;
+    if (find(site->context) == &f->bodies[index]) {
+      g_ptr_array_add(calls, site->call);
     } else if (f->lambda->clause_count == 1) {
-      return;
+      g_ptr_array_set_size(calls, 0);
+      break;
     }
   }
-  if (!count) return;
-  Label *label = new_label(c->cx, clause->params, clause->body);
-  for (CallSite *site = f->sites; site; site = site->next)
-    if (runs_clause(site, f->lambda, clause) && find(site->context) == &f->bodies[index])
-      make_jump(c, site, label);
-  f->self_references -= count;
-  clause->params = fresh_params(c->cx, &label->params);
-  Expr **args = param_atoms(c->cx, &clause->params);
-  clause->body =
-      new_join(c->cx, label, new_jump(c->cx, f->lambda->at, label, clause->params.count, args));
+  return calls;
+}
+
+// A parameter that every turn passes on unchanged stays outside the loop, where its value is known.
+static void make_loop(Contifier *c, Candidate *f, int index) {
+  Ctx *cx = c->cx;
+  Params *params = &f->lambda->clauses[index].params;
+  g_autoptr(GPtrArray) calls = self_tail_calls(f, index);
+  if (!calls->len) return;
+  bool *varies = NEW_ARRAY(cx, bool, params->count);
+  Expr **body = &f->lambda->clauses[index].body, **entry = NEW_ARRAY(cx, Expr *, params->count);
+  Label *label = new_label(cx, ir_params(cx, params->count, params->vars, NULL), *body);
+  int count = 0;
+  for (int i = 0; i < params->count; i++) {
+    FOR_EACH(const Expr *, call, calls) {
+      varies[i] |= call->args[i + 1]->kind != EXPR_VAR || call->args[i + 1]->var != params->vars[i];
+    }
+    if (!varies[i]) continue;
+    label->params.vars[count] = params->vars[i];
+    params->vars[i] = ir_new_var(cx, params->vars[i]->name);
+    entry[count++] = ir_var(cx, NULL, params->vars[i]);
+  }
+  label->params.count = count;
+  label->is_loop = f->has_loop = true;
+  FOR_EACH(Expr *, call, calls) make_jump(c, call, label, varies);
+  f->self_references -= (int)calls->len;
+  *body = new_join(cx, label, new_jump(cx, f->lambda->at, label, count, entry));
 }
 
 static void make_loops(Contifier *c, Candidate *f) {
   for (int i = 0; i < f->lambda->clause_count; i++) make_loop(c, f, i);
 }
 
-// The one context that every call from outside returns to, or NULL.
-static Context *sole_continuation(Candidate *f) {
+// The one context that every call returns to, or NULL.
+static Context *sole_continuation(const Candidate *f) {
   const Clause *clause = f->lambda->clauses;
-  if (f->escapes || f->lambda->clause_count != 1 || clause->params.rest) return NULL;
+  if (f->escapes || f->self_references || f->lambda->clause_count != 1 || clause->params.rest)
+    return NULL;
   Context *sole = NULL;
   for (const CallSite *site = f->sites; site; site = site->next) {
-    Context *context = find(site->context);
-    if (!runs_clause(site, f->lambda, clause)) return NULL;
-    if (site->is_recursive ? context != f->bodies : sole && context != sole) return NULL;
-    if (!site->is_recursive) sole = context;
+    if (site->is_recursive) continue; // it is a jump by now
+    if (!runs_clause(site, f->lambda, clause) || (sole && find(site->context) != sole)) return NULL;
+    sole = find(site->context);
   }
   return sole;
 }
@@ -130,9 +149,10 @@ static bool make_label(Contifier *c, Candidate *f, Expr **binding, Expr *body) {
   Context *here = find(c->context), *target = sole_continuation(f);
   if (!target || target->function != here->function) return false;
   // The program's own functions stay apart, or a long chain of them would become one.
-  if (!here->function && f->lambda->name && !f->self_references) return false;
+  if (!here->function && f->lambda->name && !f->has_loop) return false;
   Label *label = new_label(c->cx, f->lambda->clauses->params, f->lambda->clauses->body);
-  for (CallSite *site = f->sites; site; site = site->next) make_jump(c, site, label);
+  for (CallSite *site = f->sites; site; site = site->next)
+    if (!site->is_recursive) make_jump(c, site->call, label, NULL);
   f->bodies->merged = target;
   *binding = body;
   Expr **scope = target == here ? binding : target->root;
@@ -171,8 +191,8 @@ static void visit_binding(Contifier *c, Expr **slot, Var *var, Expr *lambda, Exp
   Candidate *f = var->scratch = new_candidate(c, lambda->lambda);
   visit_function(c, f);
   visit(body, c);
-  if (make_label(c, f, slot, *body)) return;
   make_loops(c, f);
+ if (make_label(c, f, slot, *body)) return;
   if ((*slot)->kind != EXPR_LETREC || f->self_references) return;
   Block block = {0};
   block_bind(c->cx, &block, var, lambda);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { LONGEST_QUOTE = 60, MOST_STAGES_SHOWN = 6 };
+enum { LONGEST_QUOTE = 60, MOST_STAGES_SHOWN = 6, DEEPEST_SHOWN = 2 };
 
 typedef struct {
   GPtrArray *stages; // last first
@@ -98,47 +98,84 @@ static const Expr *collecting_operand(const Expr *call) {
 
 // Two loops with a container between them, and then one.
 static void write_fusion(GString *before, GString *after, const Expr *root, const Expr *producer) {
+  const char *container = container_name(producer);
   write_stages(after, producer);
-  g_string_append_printf(before, "%s → [%s] → %s", after->str, container_name(producer) ?: "list",
+  g_string_append_printf(before, "%s → [%s] → %s", after->str, container ? container : "list",
                          stage_name(root->at));
   g_string_append_printf(after, " → %s", stage_name(root->at));
 }
 
-static bool mentions(const Expr *e, const Expr *value) {
-  for (int i = 0; i < e->arg_count; i++) {
-    const Expr *operand = evident_value(e->args[i]);
-    if (operand == value || (is_stage(operand) && mentions(operand, value))) return true;
-  }
-  return false;
+static void write_new_loop(GString *out, const Expr *sink) {
+  g_string_append(out, "a loop: ");
+  write_stages(out, sink);
+  if (container_name(sink)) g_string_append_printf(out, " → [%s]", container_name(sink));
 }
 
-static void write_change(GString *before, GString *after, const Expr *root, const Expr *result) {
+// %stream-map is shown as map, and %tabulate as tabulate.
+static const char *plain_name(const char *name) {
+  return g_str_has_prefix(name, "%stream-") ? name + strlen("%stream-") : name + (*name == '%');
+}
+
+static void write_code(GString *out, const Expr *e, int depth);
+
+static void write_variable(GString *out, const Expr *e, int depth) {
+  const Expr *value = evident_value(e);
+  const char *name = value->kind == EXPR_LAMBDA ? value->lambda->name : e->var->name;
+  bool is_named = name && !g_str_equal(name, "t") && !is_stage(value);
+  if (is_named)
+    g_string_append(out, plain_name(name));
+  else if (value->kind == EXPR_VAR)
+    g_string_append(out, "…");
+  else
+    write_code(out, value, depth);
+}
+
+static void write_code(GString *out, const Expr *e, int depth) {
+  bool is_call = e->kind == EXPR_PRIM || e->kind == EXPR_CALL;
+  if (e->kind == EXPR_VAR) {
+    write_variable(out, e, depth);
+  } else if (e->kind == EXPR_CONST && e->constant->kind <= DATUM_CHAR) {
+    datum_write(out, e->constant);
+  } else if (!is_call || depth == 0) {
+    g_string_append(out, e->kind == EXPR_LAMBDA ? "(λ …)" : "…");
+  } else {
+    g_string_append_printf(out, "(%s", e->kind == EXPR_PRIM ? plain_name(prim_row(e->prim.id)->name) : "");
+    for (int i = 0; i < e->arg_count; i++) {
+      if (i > 0 || e->kind == EXPR_PRIM) g_string_append_c(out, ' ');
+      write_code(out, e->args[i], depth - 1);
+    }
+    g_string_append_c(out, ')');
+  }
+}
+
+// A replacement that starts with a test is shown by the case that it is there for.
+static void write_result(GString *out, const Expr *result) {
+  bool is_conditional = result->kind == EXPR_IF;
+  while (result->kind == EXPR_IF) result = final_value(result->branch.then);
+  write_code(out, result, DEEPEST_SHOWN);
+  if (is_conditional) g_string_append(out, ", where that applies");
+}
+
+static void write_change(GString *before, GString *after, Phase phase, const Expr *root, const Expr *result) {
   const Expr *producer = collecting_operand(root);
-  if (producer && (is_stage(result) || is_stage(root)) && call_role(root) == ROLE_STREAM &&
-      !mentions(result, producer)) {
+  if (phase == PHASE_FUSION && producer) {
     write_fusion(before, after, root, producer);
     return;
   }
   if (is_stage(root))
-    write_stages(before, root);
+    write_code(before, root, DEEPEST_SHOWN);
   else
     quote(before, root->at->span);
-  if (is_stage(root) && is_stage(result)) {
-    g_string_append_printf(after, "%s, with fewer steps", before->str);
-  } else if (is_stage(result)) {
-    g_string_append(after, "a loop: ");
-    write_stages(after, result);
-    if (origin_key(result->at) != origin_key(root->at))
-      g_string_append_printf(after, " → %s", stage_name(root->at));
-  } else {
-    g_string_append_printf(after, "%s, computed directly", stage_name(root->at));
-  }
+  if (!is_stage(root) && call_role(result) == ROLE_SINK)
+    write_new_loop(after, result);
+  else
+    write_result(after, result);
 }
 
-void describe_rewrite(Ctx *cx, const char *rule, const Expr *before, const Expr *after) {
+void describe_rewrite(Ctx *cx, const Rule *rule, const Expr *before, const Expr *after) {
   if (!cx->trace || !origin_key(before->at)) return;
   g_autoptr(GString) old = g_string_new(NULL), new = g_string_new(NULL);
-  write_change(old, new, before, final_value(after));
-  trace_rewrite(cx, before->at, rule, arena_printf(cx, "%s", old->str),
+  write_change(old, new, rule->phase, before, final_value(after));
+  trace_rewrite(cx, before->at, rule->name, arena_printf(cx, "%s", old->str),
                 arena_printf(cx, "%s", new->str));
 }

@@ -1,7 +1,7 @@
 // Pipelines in the user's terms. All of this follows Var.value, so that must be current.
 #pragma once
 
-#include "ir/ir.h"
+#include "rewrite/rules.h"
 
 // The origins of the stages that end in `call`, from the source on. The caller frees the array.
 GPtrArray *pipeline_stages(const Expr *call);
@@ -11,4 +11,4 @@ void *origin_key(const Origin *at);
 const char *stage_name(const Origin *at);
 
 // Traces a rule that is about to replace `before` with `after`.
-void describe_rewrite(Ctx *cx, const char *rule, const Expr *before, const Expr *after);
+void describe_rewrite(Ctx *cx, const Rule *rule, const Expr *before, const Expr *after);

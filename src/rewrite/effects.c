@@ -6,6 +6,7 @@
 #include "rewrite/effects.h"
 
 #include "rewrite/evident.h"
+#include "rewrite/pipelines.h"
 #include "rewrite/survey.h"
 
 #include <string.h>
@@ -220,6 +221,14 @@ static void add_stream(Analyser *a, Fx *fx, Expr *call) {
   merge(fx, known ? known : &run);
 }
 
+// A stream that a stage's operand returns counts with that operand, and one that a consumer shares
+// counts with the loop that it comes from.
+static bool is_counted_elsewhere(const Analyser *a, const Var *stream) {
+  const Expr *value = stream->value;
+  return stream->name == shared_stream_name ||
+         (a->in_stage && value && value->kind == EXPR_CALL && !library_callee(value));
+}
+
 void add_latent_effects(Analyser *a, Fx *fx, Expr *atom) {
   atom = original(atom);
   Expr *value = atom->kind == EXPR_VAR ? atom->var->value : NULL;
@@ -229,8 +238,7 @@ void add_latent_effects(Analyser *a, Fx *fx, Expr *atom) {
     fx->bits |= FX_FAIL;
   } else if (value && call_role(value) == ROLE_STREAM) {
     add_stream(a, fx, value);
-  } else if (!(a->in_stage && value && value->kind == EXPR_CALL && !library_callee(value))) {
-    // A stream that a stage's operand returns was counted with that operand.
+  } else if (!is_counted_elsewhere(a, atom->var)) {
     add_touch(fx, (Touch){atom->var, TOUCH_CALL, 0});
   }
 }

@@ -144,7 +144,7 @@ static Expr *fire(Engine *engine, Match *match) {
   engine->failed = !replacement;
   if (!replacement) return NULL;
   index_bindings(cx, replacement);
-  describe_rewrite(cx, rule->name, match->root, replacement);
+  describe_rewrite(cx, rule, match->root, replacement);
   remove_absorbed(engine, match);
   ir_walk(replacement, note_work, &engine->needs_simplifying);
   engine->fired = true;

@@ -11,6 +11,8 @@ enum {
 // A label of the input, in the frame of its JOIN.
 typedef struct {
   Label *output; // made at the first jump that is not inlined
+ bool was_copied;
+ bool is_entered; // its own body is being simplified
 } Target;
 
 // A copy of the node with its operands simplified.
@@ -44,16 +46,30 @@ static Expr *simplify_prim(Simplifier *s, const Expr *e, Frame *frame) {
   return folded;
 }
 
+// The kinds that an atom may have, given the tests that lead here.
+static Kinds tested_kinds(const Simplifier *s, const Expr *atom) {
+  Kinds known = atom->kind == EXPR_VAR ? GPOINTER_TO_UINT(g_hash_table_lookup(s->tested, atom->var)) : 0;
+  return known ? known : evident_kinds(atom);
+}
+
+static Expr *simplify_arm(Simplifier *s, Expr *arm, Frame *frame, Var *tested, Kinds kinds) {
+  g_hash_table_insert(s->tested, tested, GUINT_TO_POINTER(kinds));
+  Expr *result = simplify_block(s, arm, frame);
+  g_hash_table_remove(s->tested, tested);
+  return result;
+}
+
 static Expr *simplify_if(Simplifier *s, const Expr *e, Frame *frame) {
   Expr *copy = copy_node(s, e, frame);
-  Kinds test = evident_kinds(copy->args[0]);
+  Kinds test = tested_kinds(s, copy->args[0]);
   if (test == KIND_FALSE || !(test & KIND_FALSE)) {
     s->changed = true;
     s->function_size--;
     return simplify_open(s, test == KIND_FALSE ? e->branch.otherwise : e->branch.then, frame);
   }
-  Expr *then = copy->branch.then = simplify_block(s, e->branch.then, frame);
-  Expr *otherwise = copy->branch.otherwise = simplify_block(s, e->branch.otherwise, frame);
+  Var *tested = copy->args[0]->var;
+Expr *then = copy->branch.then = simplify_arm(s, e->branch.then, frame, tested, test & ~KIND_FALSE);
+ Expr *otherwise = copy->branch.otherwise = simplify_arm(s, e->branch.otherwise, frame, tested, KIND_FALSE);
   if (!ir_is_atom(then) || !ir_is_atom(otherwise)) return copy;
   Kinds yes = evident_kinds(then), no = evident_kinds(otherwise);
   if (yes == no && (yes == KIND_TRUE || yes == KIND_FALSE || yes == KIND_VOID)) return then;
@@ -96,9 +112,9 @@ static Expr *simplify_join(Simplifier *s, const Expr *e, Frame *frame) {
     return scope;
   }
   Expr *join = new_join(s->cx, target->output, end_block(s, start, scope));
-  bool was_inlined = ((const Place *)label->scratch)->walked >= 0;
-  Frame *inner = new_frame(s, frame, was_inlined);
-  target->output->params = bind_fresh(s, inner, &label->params);
+  Frame *inner = new_frame(s, frame, target->was_copied);
+  target->is_entered = true;
+target->output->params = bind_fresh(s, inner, &label->params);
   target->output->body = simplify_block(s, label->body, inner);
   return join;
 }
@@ -123,14 +139,15 @@ static Expr *simplify_jump(Simplifier *s, const Expr *e, Frame *frame) {
   Frame *home = frame_of(frame, place, &through_copy);
   bool is_only = place->jumps == 1 && !through_copy;
   bool is_trivial = ir_is_atom(label->body) || (label->body->kind == EXPR_JUMP && !label->is_loop);
-  if (is_only || is_trivial || unrolls(s, jump, home)) {
+  Target *target = home->slots[place->slot];
+if (is_only || is_trivial || unrolls(s, jump, home)) {
+ target->was_copied = true;
     Frame *inner = new_frame(s, home, !is_only);
     bind_values(s, inner, &label->params, jump->arg_count, jump->args);
     return simplify_open(s, label->body, inner);
   }
-  Target *target = home->slots[place->slot];
   if (!target->output) target->output = new_label(s->cx, (Params){0}, NULL);
-  target->output->is_loop |= target->output->params.vars != NULL;
+  target->output->is_loop |= target->is_entered;
   jump->jump.label = target->output;
   return jump;
 }
@@ -178,14 +195,15 @@ Expr *simplify_block(Simplifier *s, Expr *e, Frame *frame) {
 
 Expr *simplify(Ctx *cx, Expr *e, Stage stage) {
   g_autoptr(GPtrArray) pending = g_ptr_array_new();
-  bool changed = true;
+  g_autoptr(GHashTable) tested = g_hash_table_new(NULL, NULL);
+bool changed = true;
   for (int pass = 0; pass < MAX_PASSES; pass++) {
     split_letrecs(cx, &e);
     changed |= contify(cx, &e, NULL);
     changed |= thread_tests(cx, &e);
     if (!changed) break;
     int fuel = BASE_FUEL + FUEL_PER_NODE * survey(cx, e);
-    Simplifier s = {.cx = cx, .stage = stage, .pending = pending, .fuel = fuel, .loop_start = -1};
+    Simplifier s = {cx, stage, pending, tested, .fuel = fuel, .loop_start = -1};
     e = simplify_block(&s, e, &(Frame){0});
     changed = s.changed;
   }
