@@ -112,7 +112,7 @@ static void make_loop(Contifier *c, Candidate *f, int index) {
   Label *label = new_label(cx, ir_params(cx, params->count, params->vars, NULL), *body);
   int count = 0;
   for (int i = 0; i < params->count; i++) {
-    FOR_EACH(const Expr *, call, calls) {
+    FOR_EACH (const Expr *, call, calls) {
       varies[i] |= call->args[i + 1]->kind != EXPR_VAR || call->args[i + 1]->var != params->vars[i];
     }
     if (!varies[i]) continue;
@@ -122,7 +122,7 @@ static void make_loop(Contifier *c, Candidate *f, int index) {
   }
   label->params.count = count;
   label->is_loop = f->has_loop = true;
-  FOR_EACH(Expr *, call, calls) make_jump(c, call, label, varies);
+  FOR_EACH (Expr *, call, calls) make_jump(c, call, label, varies);
   f->self_references -= (int)calls->len;
   *body = new_join(cx, label, new_jump(cx, f->lambda->at, label, count, entry));
 }
@@ -192,7 +192,7 @@ static void visit_binding(Contifier *c, Expr **slot, Var *var, Expr *lambda, Exp
   visit_function(c, f);
   visit(body, c);
   make_loops(c, f);
- if (make_label(c, f, slot, *body)) return;
+  if (make_label(c, f, slot, *body)) return;
   if ((*slot)->kind != EXPR_LETREC || f->self_references) return;
   Block block = {0};
   block_bind(c->cx, &block, var, lambda);

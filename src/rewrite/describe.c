@@ -139,7 +139,8 @@ static void write_code(GString *out, const Expr *e, int depth) {
   } else if (!is_call || depth == 0) {
     g_string_append(out, e->kind == EXPR_LAMBDA ? "(λ …)" : "…");
   } else {
-    g_string_append_printf(out, "(%s", e->kind == EXPR_PRIM ? plain_name(prim_row(e->prim.id)->name) : "");
+    g_string_append_printf(out, "(%s",
+                           e->kind == EXPR_PRIM ? plain_name(prim_row(e->prim.id)->name) : "");
     for (int i = 0; i < e->arg_count; i++) {
       if (i > 0 || e->kind == EXPR_PRIM) g_string_append_c(out, ' ');
       write_code(out, e->args[i], depth - 1);
@@ -156,7 +157,8 @@ static void write_result(GString *out, const Expr *result) {
   if (is_conditional) g_string_append(out, ", where that applies");
 }
 
-static void write_change(GString *before, GString *after, Phase phase, const Expr *root, const Expr *result) {
+static void write_change(GString *before, GString *after, Phase phase, const Expr *root,
+                         const Expr *result) {
   const Expr *producer = collecting_operand(root);
   if (phase == PHASE_FUSION && producer) {
     write_fusion(before, after, root, producer);

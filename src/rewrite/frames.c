@@ -30,6 +30,7 @@ Expr *shared_atom(Expr *atom) {
 void bind_atom(Simplifier *s, Frame *frame, Var *var, Expr *atom) {
   Closure *closure = closure_of(atom);
   if (closure) closure->uses += var->uses - 1;
+  if (!frame->at && atom->kind == EXPR_VAR && is_temporary(atom->var)) atom->var->name = var->name;
   *frame_slot(s, frame, var->scratch) = atom;
 }
 

@@ -129,7 +129,7 @@ static void remove_absorbed(Engine *engine, const Match *match) {
 }
 
 static void note_work(Expr *e, void *needs_simplifying) {
-  if (e->kind == EXPR_CALL && call_role(e) == ROLE_PLAIN) *(bool *)needs_simplifying = true;
+  *(bool *)needs_simplifying |= e->kind == EXPR_CALL && !library_callee(e);
 }
 
 static Expr *fire(Engine *engine, Match *match) {
@@ -146,6 +146,7 @@ static Expr *fire(Engine *engine, Match *match) {
   index_bindings(cx, replacement);
   describe_rewrite(cx, rule, match->root, replacement);
   remove_absorbed(engine, match);
+  engine->needs_simplifying |= engine->phase == PHASE_ALGEBRA;
   ir_walk(replacement, note_work, &engine->needs_simplifying);
   engine->fired = true;
   return replacement;

@@ -8,13 +8,13 @@
 
 enum { MAX_ROUNDS = 6, BASE_FIRINGS = 10000, FIRINGS_PER_NODE = 50 };
 
-// A replacement that calls functions may show more to match once they are inlined.
+// Until lists have become streams, simplifying a replacement may show more to match.
 static void run_phase(Engine *engine, Expr **e, Phase phase) {
   engine->phase = phase;
   for (int round = 0; round < MAX_ROUNDS && !engine->failed; round++) {
     engine->needs_simplifying = false;
     apply_rules(engine, e);
-    if (!engine->needs_simplifying) return;
+    if (phase > PHASE_STREAMS || !engine->needs_simplifying) return;
     *e = simplify(engine->cx, *e, KEEP_OPERATIONS);
   }
 }

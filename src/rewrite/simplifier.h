@@ -34,7 +34,7 @@ typedef struct {
   Ctx *cx;
   Stage stage;
   GPtrArray *pending; // the LETs and LETRECs of all open blocks
- GHashTable *tested; // from the variables that enclosing IFs tested to the Kinds left for them
+  GHashTable *tested; // from the variables that enclosing IFs tested to the Kinds left for them
   int fuel; // nodes that copies may still add
   int function_size; // of the output function so far
   int loop_start; // function_size where the innermost FOR began, or -1

@@ -11,8 +11,8 @@ enum {
 // A label of the input, in the frame of its JOIN.
 typedef struct {
   Label *output; // made at the first jump that is not inlined
- bool was_copied;
- bool is_entered; // its own body is being simplified
+  bool was_copied;
+  bool is_entered; // its own body is being simplified
 } Target;
 
 // A copy of the node with its operands simplified.
@@ -48,7 +48,8 @@ static Expr *simplify_prim(Simplifier *s, const Expr *e, Frame *frame) {
 
 // The kinds that an atom may have, given the tests that lead here.
 static Kinds tested_kinds(const Simplifier *s, const Expr *atom) {
-  Kinds known = atom->kind == EXPR_VAR ? GPOINTER_TO_UINT(g_hash_table_lookup(s->tested, atom->var)) : 0;
+  Kinds known =
+      atom->kind == EXPR_VAR ? GPOINTER_TO_UINT(g_hash_table_lookup(s->tested, atom->var)) : 0;
   return known ? known : evident_kinds(atom);
 }
 
@@ -68,8 +69,10 @@ static Expr *simplify_if(Simplifier *s, const Expr *e, Frame *frame) {
     return simplify_open(s, test == KIND_FALSE ? e->branch.otherwise : e->branch.then, frame);
   }
   Var *tested = copy->args[0]->var;
-Expr *then = copy->branch.then = simplify_arm(s, e->branch.then, frame, tested, test & ~KIND_FALSE);
- Expr *otherwise = copy->branch.otherwise = simplify_arm(s, e->branch.otherwise, frame, tested, KIND_FALSE);
+  Expr *then = copy->branch.then =
+      simplify_arm(s, e->branch.then, frame, tested, test & ~KIND_FALSE);
+  Expr *otherwise = copy->branch.otherwise =
+      simplify_arm(s, e->branch.otherwise, frame, tested, KIND_FALSE);
   if (!ir_is_atom(then) || !ir_is_atom(otherwise)) return copy;
   Kinds yes = evident_kinds(then), no = evident_kinds(otherwise);
   if (yes == no && (yes == KIND_TRUE || yes == KIND_FALSE || yes == KIND_VOID)) return then;
@@ -88,7 +91,7 @@ static void simplify_single(Simplifier *s, Var *var, Frame *frame) {
   const Place *place = var->scratch;
   Expr *value = place->is_fixed_box ? var->value->args[0] : var->value;
   bind_atom(s, frame, var,
-           pend_atom(s, var->name, simplify_value(s, value, frame, place->is_piped)));
+            pend_atom(s, var->name, simplify_value(s, value, frame, place->is_piped)));
 }
 
 static void simplify_multiple(Simplifier *s, const Expr *let, Frame *frame) {
@@ -114,7 +117,7 @@ static Expr *simplify_join(Simplifier *s, const Expr *e, Frame *frame) {
   Expr *join = new_join(s->cx, target->output, end_block(s, start, scope));
   Frame *inner = new_frame(s, frame, target->was_copied);
   target->is_entered = true;
-target->output->params = bind_fresh(s, inner, &label->params);
+  target->output->params = bind_fresh(s, inner, &label->params);
   target->output->body = simplify_block(s, label->body, inner);
   return join;
 }
@@ -140,8 +143,8 @@ static Expr *simplify_jump(Simplifier *s, const Expr *e, Frame *frame) {
   bool is_only = place->jumps == 1 && !through_copy;
   bool is_trivial = ir_is_atom(label->body) || (label->body->kind == EXPR_JUMP && !label->is_loop);
   Target *target = home->slots[place->slot];
-if (is_only || is_trivial || unrolls(s, jump, home)) {
- target->was_copied = true;
+  if (is_only || is_trivial || unrolls(s, jump, home)) {
+    target->was_copied = true;
     Frame *inner = new_frame(s, home, !is_only);
     bind_values(s, inner, &label->params, jump->arg_count, jump->args);
     return simplify_open(s, label->body, inner);
@@ -196,7 +199,7 @@ Expr *simplify_block(Simplifier *s, Expr *e, Frame *frame) {
 Expr *simplify(Ctx *cx, Expr *e, Stage stage) {
   g_autoptr(GPtrArray) pending = g_ptr_array_new();
   g_autoptr(GHashTable) tested = g_hash_table_new(NULL, NULL);
-bool changed = true;
+  bool changed = true;
   for (int pass = 0; pass < MAX_PASSES; pass++) {
     split_letrecs(cx, &e);
     changed |= contify(cx, &e, NULL);
