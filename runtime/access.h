@@ -31,9 +31,11 @@ static inline bool weft_eq(WeftValue a, WeftValue b) {
 
 // ---- Records ----
 
+static inline WeftValue weft_pair_field(const WeftFieldPair *pair, uint32_t side) {
+  return (WeftValue){.integer = pair->payloads[side], .tag = pair->tags[side]};
+}
 static inline WeftValue weft_field(const WeftRecord *record, uint32_t index) {
-  const WeftFieldPair *pair = &record->pairs[index / 2];
-  return (WeftValue){.integer = pair->payloads[index % 2], .tag = pair->tags[index % 2]};
+  return weft_pair_field(&record->pairs[index / 2], index % 2);
 }
 static inline void weft_field_init(WeftRecord *record, uint32_t index, WeftValue value) {
   WeftFieldPair *pair = &record->pairs[index / 2];

@@ -48,18 +48,29 @@ static void use_buffer(WeftArray *array, void *buffer) {
   array->capacity = elements_in(weft_buffer_room(buffer), weft_layout(array));
 }
 
-WeftArray *weft_array_new(WeftLayout layout, int64_t length) {
+static __attribute__((noinline)) WeftArray *new_with_buffer(WeftLayout layout, int64_t length) {
   if (length < 0) weft_fail_type("a length that is not negative", weft_int(length));
-  size_t bytes = bytes_for(length, layout);
-  if (bytes <= LARGEST_IN_LINE) return new_in_line(layout, length, bytes);
+  void *buffer = weft_buffer_new(bytes_for(length, layout));
   WeftArray *array = new_in_line(layout, length, 0);
-  use_buffer(array, weft_buffer_new(bytes));
+  use_buffer(array, buffer);
   return array;
 }
 
-void weft_array_free(WeftArray *array) {
-  if (!is_in_line(array)) weft_buffer_free(array->data);
+WeftArray *weft_array_new(WeftLayout layout, int64_t length) {
+  size_t bytes = (size_t)length * weft_element_size(layout);
+  if ((uint64_t)length > LARGEST_IN_LINE || bytes > LARGEST_IN_LINE)
+    return new_with_buffer(layout, length);
+  return new_in_line(layout, length, bytes);
+}
+
+static __attribute__((noinline)) void free_with_buffer(WeftArray *array) {
+  weft_buffer_free(array->data);
   weft_block_free(array, block_size(array));
+}
+
+void weft_array_free(WeftArray *array) {
+  if (is_in_line(array)) return weft_block_free(array, block_size(array));
+  free_with_buffer(array);
 }
 
 WeftArray *weft_array_copy(WeftLayout layout, const void *elements, int64_t length) {
@@ -68,21 +79,28 @@ WeftArray *weft_array_copy(WeftLayout layout, const void *elements, int64_t leng
   return array;
 }
 
+// Sixteen bytes that are the value over and over.
+typedef uint64_t Pattern __attribute__((vector_size(WEFT_SIZE_STEP)));
+
+static Pattern pattern_of(WeftLayout layout, WeftValue value) {
+  uint64_t word = layout == WEFT_BOOL ? value.tag : (uint64_t)value.integer;
+  if (weft_element_size(layout) == 1) word *= UINT64_C(0x0101010101010101);
+  if (layout == WEFT_U32) word |= word << 32;
+  return (Pattern){word, layout == WEFT_BOXED ? value.tag : word};
+}
+
 WeftArray *weft_make_vector(WeftLayout layout, int64_t length, WeftValue fill) {
   WeftArray *vector = weft_array_new(layout, length);
-  if (length == 0) return vector;
   if (layout == WEFT_BOXED && weft_is_counted(fill)) {
     if (length > WEFT_MAX_LIST_LENGTH) weft_fail_memory(); // its count would overflow
     for (int64_t i = 0; i < length; i++) weft_retain(fill);
   }
-  // Copying the filled part onto the rest runs at memcpy's speed in every layout.
-  enum { LARGEST_COPY = 16 << 10 };
-  weft_element_init(vector, 0, fill);
-  size_t bytes = weft_array_bytes(vector);
-  for (size_t done = weft_element_size(layout), step; done < bytes; done += step) {
-    step = done < LARGEST_COPY ? done : LARGEST_COPY;
-    memcpy((char *)vector->data + done, vector->data, step < bytes - done ? step : bytes - done);
-  }
+  Pattern pattern = pattern_of(layout, fill), *out = vector->data;
+  size_t steps = weft_size_class(weft_array_bytes(vector)); // every array has room for whole ones
+  if (steps > WEFT_SIZE_CLASSES && (pattern[0] | pattern[1]) == 0)
+    memset(out, 0, steps * sizeof pattern);
+  else
+    for (size_t i = 0; i < steps; i++) out[i] = pattern;
   return vector;
 }
 

@@ -37,69 +37,40 @@ static inline bool drop(WeftValue value) {
   return false;
 }
 
-// Each of these frees a dead object, and gives one that died with it: a value that is not counted
-// if none did. Any others go on the worklist.
+// ---- Freeing ----
+//
+// Most of what dies is small and shallow, and for that plain recursion is quickest. `depth` is how
+// much further it may go: what lies deeper waits on a worklist. A list's cells are a loop.
 
-static inline WeftValue drop_field(WeftValue next, WeftValue field, WeftWorklist *later) {
-  if (!drop(field)) return next;
-  if (weft_is_counted(next)) weft_worklist_push(later, next);
-  return field;
+enum { MOST_DEPTH = 64 };
+
+static inline void free_dead(WeftValue dead, int depth);
+
+static inline void release(WeftValue value, int depth) {
+  if (drop(value)) free_dead(value, depth);
 }
 
-// The first field is freed first, so a list of records keeps the worklist short.
-static inline WeftValue free_record(WeftRecord *record, uint32_t field_count, WeftWorklist *later) {
-  WeftValue next = weft_null();
-  if (field_count % 2) next = drop_field(next, weft_field(record, field_count - 1), later);
-  for (uint32_t pair = field_count / 2; pair-- > 0;) {
-    next = drop_field(next, weft_field(record, 2 * pair + 1), later);
-    next = drop_field(next, weft_field(record, 2 * pair), later);
-  }
-  weft_block_free(record, weft_record_size(field_count));
-  return next;
+static __attribute__((noinline)) void free_later(WeftValue dead) {
+  static _Thread_local WeftWorklist waiting;
+  bool is_first = !waiting.items;
+  if (is_first) weft_worklist_start(&waiting);
+  weft_worklist_push(&waiting, dead);
+  if (!is_first) return;
+  while (waiting.count) free_dead(weft_worklist_pop(&waiting), MOST_DEPTH);
+  weft_worklist_end(&waiting);
+  waiting.items = NULL;
 }
 
-// Stops at an element that dies, leaving the shortened array on the worklist.
-static inline WeftValue free_array(WeftArray *array, WeftWorklist *later) {
-  if (weft_layout(array) == WEFT_BOXED) {
-    const WeftValue *elements = array->data;
-    for (int64_t i = array->length; i-- > 0;) {
-      if (!drop(elements[i])) continue;
-      array->length = i;
-      weft_worklist_push(later, weft_tagged(WEFT_VECTOR, array));
-      return elements[i];
-    }
-  }
-  weft_array_free(array);
-  return weft_null();
-}
-
-static WeftValue free_foreign(WeftForeign *foreign) {
-  const WeftClass *class = foreign->class;
-  if (class->destroy) class->destroy(foreign);
-  if (class->size) weft_block_free(foreign, class->size);
-  return weft_null();
-}
-
-static inline WeftValue free_one(WeftValue dead, WeftWorklist *later) {
-  switch (form_of(dead)) {
-  case FORM_CELL: return free_record(dead.record, 2, later);
-  case FORM_RECORD: return free_record(dead.record, weft_shape(dead.record)->field_count, later);
-  case FORM_ARRAY: return free_array(dead.array, later);
-  case FORM_FOREIGN: break;
-  }
-  return free_foreign(dead.pointer);
-}
-
-static __attribute__((noinline)) void free_all(WeftValue dead) {
-  WeftWorklist later;
-  weft_worklist_start(&later);
-  for (;;) {
-    dead = free_one(dead, &later);
-    if (weft_is_counted(dead)) continue;
-    if (later.count == 0) break;
-    dead = weft_worklist_pop(&later);
-  }
-  weft_worklist_end(&later);
+static __attribute__((noinline)) void free_cells(WeftValue dead, int depth) {
+  do {
+    WeftRecord *cell = dead.record;
+    WeftValue car = weft_field(cell, 0);
+    dead = weft_field(cell, 1);
+    weft_block_free(cell, weft_record_size(2));
+    release(car, depth);
+    if (!drop(dead)) return;
+  } while (form_of(dead) == FORM_CELL);
+  free_dead(dead, depth);
 }
 
 // Gives up a reference if that is at most a plain decrement, and says whether it did.
@@ -110,23 +81,71 @@ static inline bool drop_plainly(WeftValue value) {
   return count > 1 || count == 0;
 }
 
-// Most calls free only cells whose cars live on. Those need no worklist and no frame, and the head
-// of their free list stays in a register.
-void weft_release_last(WeftValue value) {
+// Cells whose cars live on need no frame, and the head of their free list stays in a register.
+static __attribute__((noinline)) void free_plain_cells(WeftValue dead, int depth) {
   WeftFreeBlock **list = &weft_free_lists[weft_size_class(weft_record_size(2))], *head = *list;
-  int64_t depth = weft_free_list_depth(weft_record_size(2));
-  bool is_dead = drop(value);
-  while (is_dead && form_of(value) == FORM_CELL && depth < WEFT_FREE_LIST_DEPTH &&
-         drop_plainly(weft_field(value.record, 0))) {
-    WeftFreeBlock *block = value.pointer;
-    value = weft_field(value.record, 1);
-    *block = (WeftFreeBlock){.next = head, .depth = ++depth};
-    head = block;
-    is_dead = drop(value);
+  int64_t waiting = weft_free_list_depth(weft_record_size(2));
+  while (waiting < WEFT_FREE_LIST_DEPTH && drop_plainly(weft_field(dead.record, 0))) {
+    WeftFreeBlock *block = dead.pointer;
+    dead = weft_field(dead.record, 1);
+    *block = (WeftFreeBlock){.next = head, .depth = ++waiting};
+    *list = head = block;
+    if (!drop(dead)) return;
+    if (form_of(dead) != FORM_CELL) return free_dead(dead, depth);
   }
-  *list = head;
-  if (is_dead) free_all(value);
+  free_cells(dead, depth);
 }
+
+// Gives up the fields from `index` on, and then the record.
+static __attribute__((noinline)) void free_fields(WeftRecord *record, uint32_t index, int depth) {
+  uint32_t count = weft_shape(record)->field_count;
+  for (; index + 1 < count; index++) release(weft_field(record, index), depth);
+  WeftValue last = weft_field(record, index);
+  weft_block_free(record, weft_record_size(count));
+  release(last, depth);
+}
+
+// Needs no frame until some field dies.
+static __attribute__((noinline)) void free_record(WeftRecord *record, int depth) {
+  uint32_t count = weft_shape(record)->field_count, index = 0;
+  for (const WeftFieldPair *pair = record->pairs; index < count; pair++) {
+    if (!drop_plainly(weft_pair_field(pair, 0))) return free_fields(record, index, depth);
+    if (++index == count) break;
+    if (!drop_plainly(weft_pair_field(pair, 1))) return free_fields(record, index, depth);
+    index++;
+  }
+  weft_block_free(record, weft_record_size(count));
+}
+
+static __attribute__((noinline)) void free_boxed_array(WeftArray *array, int depth) {
+  const WeftValue *elements = array->data;
+  for (int64_t i = array->length; i-- > 0;) release(elements[i], depth);
+  weft_array_free(array);
+}
+
+static __attribute__((noinline)) void free_foreign(WeftForeign *foreign) {
+  const WeftClass *class = foreign->class;
+  if (class->destroy) class->destroy(foreign);
+  if (class->size) weft_block_free(foreign, class->size);
+}
+
+static inline void free_dead(WeftValue dead, int depth) {
+  if (__builtin_expect(--depth == 0, 0)) return free_later(dead);
+  switch (form_of(dead)) {
+  case FORM_CELL: return free_plain_cells(dead, depth);
+  case FORM_RECORD: return free_record(dead.record, depth);
+  case FORM_FOREIGN: return free_foreign(dead.pointer);
+  case FORM_ARRAY:
+    if (weft_layout(dead.array) == WEFT_BOXED) return free_boxed_array(dead.array, depth);
+    return weft_array_free(dead.array);
+  }
+}
+
+void weft_release_last(WeftValue value) {
+  if (drop(value)) free_dead(value, MOST_DEPTH);
+}
+
+// ---- Sharing ----
 
 // What a shared object reaches is shared already, so the walk stops there.
 static inline void mark_shared(WeftWorklist *list, WeftValue value) {

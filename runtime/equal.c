@@ -131,8 +131,9 @@ static bool same(Walk *walk, WeftValue a, WeftValue b) {
 }
 
 bool weft_equal(WeftValue a, WeftValue b) {
+  if (a.tag == WEFT_STRING) return b.tag == WEFT_STRING && same_text(a.array, b.array);
   Walk walk = {0};
-  bool result = same(&walk, a, b);
+  bool result = weft_is_pair(a) && weft_is_pair(b) ? same_pairs(&walk, a, b) : same(&walk, a, b);
   if (walk.assumed) tdestroy(walk.assumed, free);
   return result;
 }

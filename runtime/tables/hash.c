@@ -21,7 +21,7 @@ static uint64_t load(const char *bytes, size_t size) {
 }
 
 // The last load overlaps the one before it, and so never passes the end.
-static uint64_t hash_text(const WeftArray *text) {
+static inline uint64_t hash_text(const WeftArray *text) {
   const char *bytes = text->data;
   size_t size = weft_array_bytes(text);
   uint64_t state = size * UINT64_C(0xff51afd7ed558ccd);
@@ -59,7 +59,7 @@ static uint64_t mix_elements(Hasher *hasher, uint64_t state, const WeftArray *ar
   return state;
 }
 
-static uint64_t hash_pairs(Hasher *hasher, WeftValue rest) {
+static inline uint64_t hash_pairs(Hasher *hasher, WeftValue rest) {
   uint64_t state = 0;
   for (; weft_is_pair(rest); rest = weft_field(rest.record, 1)) {
     if (!weft_is_cell(rest)) return mix_elements(hasher, state, rest.array, weft_flat_start(rest));
@@ -115,10 +115,18 @@ static uint64_t hash_equal(Hasher *hasher, WeftValue value) {
   return hash_fields(hasher, value.record);
 }
 
-WeftHash weft_hash(WeftValue key, WeftComparison comparison) {
+static __attribute__((noinline)) WeftHash hash_any(WeftValue key, WeftComparison comparison) {
   Hasher hasher = {.containers_left = MOST_CONTAINERS};
-  uint64_t word = comparison == WEFT_BY_EQUAL ? hash_equal(&hasher, key) : hash_eqv(&hasher, key);
+  uint64_t word = comparison != WEFT_BY_EQUAL ? hash_eqv(&hasher, key)
+                  : weft_is_pair(key)         ? hash_pairs(&hasher, key)
+                                              : hash_equal(&hasher, key);
   return (WeftHash){weft_hash_word((int64_t)word), hasher.used_address};
+}
+
+WeftHash weft_hash(WeftValue key, WeftComparison comparison) {
+  bool is_text = key.tag == WEFT_SYMBOL || (key.tag == WEFT_STRING && comparison == WEFT_BY_EQUAL);
+  if (!is_text) return hash_any(key, comparison);
+  return (WeftHash){weft_hash_word((int64_t)hash_text(key.array)), false};
 }
 
 int64_t weft_hash_code(WeftValue key, int64_t comparison) {

@@ -10,11 +10,9 @@ typedef WeftFieldPair WeftEntry;
 static inline WeftEntry weft_entry(WeftValue key, WeftValue value) {
   return (WeftEntry){{key.tag, value.tag}, {key.integer, value.integer}};
 }
-static inline WeftValue weft_entry_key(const WeftEntry *entry) {
-  return (WeftValue){.integer = entry->payloads[0], .tag = entry->tags[0]};
-}
+static inline WeftValue weft_entry_key(const WeftEntry *entry) { return weft_pair_field(entry, 0); }
 static inline WeftValue weft_entry_value(const WeftEntry *entry) {
-  return (WeftValue){.integer = entry->payloads[1], .tag = entry->tags[1]};
+  return weft_pair_field(entry, 1);
 }
 // Takes the new value, and gives the old one.
 static inline WeftValue weft_entry_swap(WeftEntry *entry, WeftValue value) {

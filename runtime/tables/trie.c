@@ -68,7 +68,8 @@ static inline Slot *slot_for(const Node *node, const Search *search, uint32_t bi
   return NULL;
 }
 
-static inline WeftValue find(const Trie *trie, const Search *search) {
+static inline __attribute__((always_inline)) WeftValue find(const Trie *trie,
+                                                            const Search *search) {
   const Node *node = trie->root;
   if (!node) return weft_constant(WEFT_UNSET);
   uint32_t bit;
