@@ -1,7 +1,7 @@
 # `make` builds build/weft: one file that holds the compiler, the prelude, the rules and the runtime.
 
 LLVM_VERSION ?= 19
-OPTIMIZE ?= -O1 -g
+OPTIMIZE ?= -O2 -g
 
 LLVM_CONFIG := llvm-config-$(LLVM_VERSION)
 LLVM_COMPONENTS := x86codegen x86asmparser x86desc x86info passes irreader linker native
@@ -50,8 +50,7 @@ clean:
 # ---- The compiler ----
 
 build/weft: $(COMPILER_OBJECTS)
-	$(call step,LINK) $(CC) $(LINKER) -o $@ $^ -Wl,--as-needed $(COMPILER_LIBS) \
-	  -Wl,--unresolved-symbols=ignore-all,--noinhibit-exec
+	$(call step,LINK) $(CC) $(LINKER) -o $@ $^ -Wl,--as-needed $(COMPILER_LIBS)
 
 build/src/codegen/%.o: COMPILER_FLAGS += $(LLVM_CFLAGS)
 build/src/driver/link.o: COMPILER_FLAGS += $(LINK_FLAGS)
