@@ -220,9 +220,13 @@ static Syntax expand_vector(Expander *x, Syntax form) {
   Syntax fill = length ? take_option(form, &position, "fill") : NULL;
   Syntax error = read_loop(&c, position);
   if (error) return error;
-  if (!length) return syntax(x, form->span, "(%collect-vector ~)", body_stream(&c));
-  if (!fill) fill = syntax(x, form->span, strcmp(name_suffix(&c), "/flvector") == 0 ? "0.0" : "0");
-  return syntax(x, form->span, "(%collect-vector-of-length ~ ~ ~)", length, fill, body_stream(&c));
+  bool of_floats = strcmp(name_suffix(&c), "/flvector") == 0;
+  if (!fill) fill = syntax(x, form->span, of_floats ? "0.0" : "0");
+  Syntax vector = length ? syntax(x, form->span, "(%collect-vector-of-length ~ ~ ~)", length, fill,
+                                  body_stream(&c))
+                         : syntax(x, form->span, "(%collect-vector ~)", body_stream(&c));
+  if (strcmp(name_suffix(&c), "/vector") == 0) return vector;
+  return syntax(x, form->span, of_floats ? "(%numeric ~ #t)" : "(%numeric ~ #f)", vector);
 }
 
 // Only the outermost clauses run in parallel.
