@@ -8,7 +8,7 @@ chosen = $(filter $(or $(foreach start,$(ONLY),$(1)$(start)%),%),$(2))
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/*.c))
 SUITES := semantics rewrite driver
 
-.PHONY: test test-unit $(SUITES:%=test-%) lint format
+.PHONY: test test-unit $(SUITES:%=test-%) names lint format
 
 # Each suite uses every core, so they take turns.
 test: build/weft $(UNIT_TESTS) $(SUITES:%=build/tests/%/run)
@@ -19,6 +19,9 @@ $(SUITES:%=test-%): test-%: build/tests/%/run build/weft
 
 test-unit: $(call chosen,build/tests/unit/,$(UNIT_TESTS))
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+names: build/tests/unit/prelude
+	$< --write-names
 
 build/tests/%.o: tests/%.c
 	$(call step,CC) $(CC) -std=gnu17 $(TEST_FLAGS) -MMD -MP -c -o $@ $<
