@@ -95,6 +95,9 @@ static Val emit_control_prim(Gen *g, const Expr *e, Val *args) {
   case PRIM_VALUES:
     if (e->arg_count == 1) return args[0];
     return (Val){e->type, .items = arena_copy(g->cx, args, e->arg_count * sizeof *args)};
+  case PRIM_LIST_VALUES:
+    return val_tagged(g, e->type, integer(g->i32, WEFT_VALUES),
+                      new_record(g, WEFT_SHAPE_BOX, 1, args));
   case PRIM_BAD_CALL:
     set_site(g, e->at);
     call_c(g, "weft_fail_call", g->none, REFS(as_int(g, args[0]), args[0].tag, as_int(g, args[1])));

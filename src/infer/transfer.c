@@ -274,6 +274,7 @@ static const Type *data_result(Inference *in, Expr *e, const Type **args) {
     cell_write(in, in->program->statics->pdata[e->prim.index], args[0]);
     return type_of(in->cx, KIND_VOID);
   case PRIM_VALUES: return values_type(in, e->arg_count, args);
+  case PRIM_LIST_VALUES: return values_type(in, -1, args);
   case PRIM_BLACK_BOX: return widen_byte(in, args[0]);
   case PRIM_CHECK: return tested_type(in, e, args[0], true);
   case PRIM_IS:

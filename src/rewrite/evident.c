@@ -61,6 +61,7 @@ static Kinds signature_result(PrimId id) {
       [PRIM_MULTIPLY] = KINDS_NUMBER,
       [PRIM_DIVIDE] = KINDS_NUMBER,
       [PRIM_VALUES] = KINDS_ANY | KIND_VALUES,
+      [PRIM_LIST_VALUES] = KIND_VALUES,
   };
   if (!results[id]) {
     Kinds named = kinds_named(prim_row(id)->result);
@@ -156,7 +157,7 @@ static void count_call(Counter *counter, const Expr *call) {
 static void count_tail(Expr **tail, void *data) {
   Counter *counter = data;
   const Expr *e = *tail;
-  if (--counter->effort < 0) counter->count = COUNT_UNKNOWN;
+  if (--counter->effort < 0 || ir_is_prim(e, PRIM_LIST_VALUES)) counter->count = COUNT_UNKNOWN;
   if (counter->count == COUNT_UNKNOWN || e->kind == EXPR_JUMP || never_returns(e)) return;
   if (e->kind == EXPR_CALL)
     count_call(counter, e);

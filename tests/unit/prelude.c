@@ -55,6 +55,6 @@ static void add_cases(void) {
 
 int main(int count, char **arguments) {
   if (count == 2 && g_str_equal(arguments[1], "--write-names"))
-    return !g_file_set_contents(project_path("docs/names.md"), names_page(), -1, NULL);
+    return !g_file_set_contents("docs/names.md", names_page(), -1, NULL);
   return run_suite("prelude", add_cases, arguments + 1);
 }
