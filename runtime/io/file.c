@@ -27,6 +27,12 @@ WeftPort *weft_open_input_file(WeftArray *path) {
   return weft_port_new(name, file, true);
 }
 
+WeftPort *weft_open_snapshot(WeftArray *path) {
+  WeftPort *port = weft_open_input_file(path);
+  weft_make_snapshot(port);
+  return port;
+}
+
 static int flags_for(WeftArray *exists) {
   static const struct {
     const char *mode;
@@ -58,6 +64,7 @@ WeftPort *weft_open_output_file(WeftArray *path, WeftArray *exists, bool replace
   int flags = flags_for(exists);
   FILE_NAME name = weft_file_name(path);
   if (replaces && is_regular(name) && unlink(name) != 0) fail_to("replace", name);
+  weft_settle_snapshots(name);
   int file = open(name, O_WRONLY | O_CLOEXEC | flags, 0666);
   if (file < 0 && errno == EEXIST)
     weft_fail("the file %s exists; pass #:exists 'replace to write over it", name);

@@ -12,7 +12,7 @@ static const uint8_t *next(const WeftPort *port) {
 
 // Reads more of the file after what is waiting. Gives false at its end.
 static bool refill(WeftPort *port) {
-  if (port->file == WEFT_NO_FILE) return false;
+  if (port->file == WEFT_NO_FILE || port->is_exhausted) return false;
   if (port->file == STDIN_FILENO) weft_flush_outputs(); // whoever answers must see the question
   WeftText *buffer = &port->buffer;
   if (port->position) memmove(buffer->bytes, next(port), waiting(port));
@@ -30,6 +30,13 @@ static inline bool has(WeftPort *port, size_t size) {
   while (waiting(port) < size)
     if (!refill(port)) return false;
   return true;
+}
+
+void weft_port_exhaust(WeftPort *port) {
+  weft_port_lock(port);
+  has(port, SIZE_MAX);
+  port->is_exhausted = true;
+  weft_port_unlock(port);
 }
 
 // Text that starts with a byte-order mark is read as if it did not. Bytes are read as they are.

@@ -3,27 +3,30 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-static pthread_mutex_t outputs_lock = PTHREAD_MUTEX_INITIALIZER;
+// Recursive, since a read that fails under it goes on to flush the outputs.
+static pthread_mutex_t files_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static WeftPort *outputs; // the open output files
+static WeftPort *snapshots; // the open input files that must not see later writes
 static bool lost_output; // by a port that had no caller left to tell
 
-static void remember_output(WeftPort *port) {
-  pthread_mutex_lock(&outputs_lock);
-  port->next = outputs;
-  port->link = &outputs;
-  if (outputs) outputs->link = &port->next;
-  outputs = port;
-  pthread_mutex_unlock(&outputs_lock);
+static void remember(WeftPort **list, WeftPort *port) {
+  pthread_mutex_lock(&files_lock);
+  port->next = *list;
+  port->link = list;
+  if (*list) (*list)->link = &port->next;
+  *list = port;
+  pthread_mutex_unlock(&files_lock);
 }
 
-static void forget_output(WeftPort *port) {
-  pthread_mutex_lock(&outputs_lock);
+static void forget(WeftPort *port) {
+  pthread_mutex_lock(&files_lock);
   *port->link = port->next;
   if (port->next) port->next->link = port->link;
-  pthread_mutex_unlock(&outputs_lock);
+  pthread_mutex_unlock(&files_lock);
 }
 
 int weft_port_drain(WeftPort *port) {
@@ -42,11 +45,8 @@ static int shut(WeftPort *port) {
   bool has_open_file = port->file != WEFT_NO_FILE && !port->is_closed;
   port->is_closed = true;
   if (!has_open_file) return 0;
-  int error = 0;
-  if (!port->is_input) {
-    forget_output(port);
-    error = weft_port_drain(port);
-  }
+  if (port->link) forget(port);
+  int error = port->is_input ? 0 : weft_port_drain(port);
   // The standard files keep their numbers, so that no later file takes their place.
   if (port->file > STDERR_FILENO && close(port->file) != 0 && !error) error = errno;
   return error;
@@ -75,7 +75,7 @@ static void initialize(WeftPort *port, const char *name, int file, bool is_input
   if (file == WEFT_NO_FILE) return;
   port->may_have_mark = is_input;
   port->buffering = isatty(file) ? WEFT_BUFFER_LINES : WEFT_BUFFER_BLOCKS;
-  if (!is_input) remember_output(port);
+  if (!is_input) remember(&outputs, port);
 }
 
 WeftPort *weft_port_new(const char *name, int file, bool is_input) {
@@ -115,13 +115,13 @@ void weft_flush_output(WeftPort *port) {
 // a lock is bounded.
 bool weft_flush_outputs(void) {
   struct timespec deadline = {.tv_sec = time(NULL) + 2};
-  pthread_mutex_lock(&outputs_lock);
+  pthread_mutex_lock(&files_lock);
   for (WeftPort *port = outputs; port; port = port->next) {
     if (pthread_mutex_timedlock(&port->lock, &deadline) != 0) continue;
     report_loss(port, weft_port_drain(port));
     pthread_mutex_unlock(&port->lock);
   }
-  pthread_mutex_unlock(&outputs_lock);
+  pthread_mutex_unlock(&files_lock);
   return !lost_output;
 }
 
@@ -129,6 +129,38 @@ bool weft_port_is_input(WeftPort *port) { return port->is_input; }
 bool weft_port_is_closed(WeftPort *port) { return port->is_closed; }
 bool weft_port_is_file(WeftPort *port) { return port->file != WEFT_NO_FILE; }
 bool weft_port_is_terminal(WeftPort *port) { return !port->is_closed && isatty(port->file); }
+
+// ---- Snapshots ----
+//
+// A fused pipeline reads its file while its later stages run, and must still see the file as it
+// was. So what remains of it is read at once if the program has it open for writing, or opens it
+// so.
+
+static bool is_same_file(const WeftPort *port, const struct stat *file) {
+  struct stat own;
+  return fstat(port->file, &own) == 0 && S_ISREG(own.st_mode) && own.st_dev == file->st_dev &&
+         own.st_ino == file->st_ino;
+}
+
+void weft_make_snapshot(WeftPort *port) {
+  weft_share(weft_tagged(WEFT_PORT, port)); // any thread may come to settle it
+  remember(&snapshots, port);
+  struct stat file;
+  if (fstat(port->file, &file) != 0) return;
+  pthread_mutex_lock(&files_lock);
+  for (WeftPort *output = outputs; output; output = output->next)
+    if (is_same_file(output, &file)) weft_port_exhaust(port);
+  pthread_mutex_unlock(&files_lock);
+}
+
+void weft_settle_snapshots(const char *name) {
+  struct stat file;
+  if (stat(name, &file) != 0) return;
+  pthread_mutex_lock(&files_lock);
+  for (WeftPort *port = snapshots; port; port = port->next)
+    if (is_same_file(port, &file)) weft_port_exhaust(port);
+  pthread_mutex_unlock(&files_lock);
+}
 
 // ---- Standard and current ports ----
 

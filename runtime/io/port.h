@@ -16,9 +16,10 @@ typedef struct WeftPort {
   int file;
   char *name;
   bool is_input, is_closed;
+  bool is_exhausted; // all of its file is in the buffer
   bool may_have_mark; // an input file, of which nothing has been read: it may start with U+FEFF
   WeftBuffering buffering;
-  struct WeftPort *next, **link; // in the list of open output files
+  struct WeftPort *next, **link; // in the list of open output files, or of snapshots
 } WeftPort;
 
 // The prelude has the same numbers.
@@ -32,6 +33,8 @@ WeftPort *weft_borrow_current_port(WeftStream stream);
 // Writes out what a locked port holds. Gives 0, or the system's error number.
 int weft_port_drain(WeftPort *port);
 void weft_flush_output(WeftPort *port);
+void weft_make_snapshot(WeftPort *port); // of an input file: it will not see the program's writes
+void weft_settle_snapshots(const char *name); // before that file is opened for writing
 _Noreturn void weft_fail_port(WeftPort *port, bool as_input); // it is closed, or of the other kind
 _Noreturn void weft_fail_transfer(WeftPort *port, int error); // unlocks it
 
@@ -48,7 +51,9 @@ static inline void weft_port_acquire(WeftPort *port, bool as_input) {
   weft_port_lock(port);
 }
 
-// ---- Reading (input.c). Each gives a character or WEFT_EOF. ----
+// ---- Reading (input.c) ----
 
+void weft_port_exhaust(WeftPort *port);
+// These give a character or WEFT_EOF.
 WeftValue weft_read_char(WeftPort *port);
 WeftValue weft_peek_char(WeftPort *port, int64_t skipped_bytes);
