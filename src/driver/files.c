@@ -60,9 +60,13 @@ bool replace_file(const char *path, GBytes *bytes, int mode) {
 }
 
 int memory_file(GBytes *bytes, bool inherited) {
-  int descriptor = memfd_create("weft", inherited ? 0 : MFD_CLOEXEC);
+  // It is moved past the standard streams, in case one of those is closed.
+  int lowest = memfd_create("weft", 0);
+  int descriptor =
+      lowest < 0 ? -1 : fcntl(lowest, inherited ? F_DUPFD : F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (descriptor < 0 || !write_all(descriptor, bytes))
     fail("cannot make a file in memory: %s", g_strerror(errno));
+  close(lowest);
   return descriptor;
 }
 

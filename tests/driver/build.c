@@ -85,7 +85,16 @@ START_TEST(build_links_only_what_is_used) {
 }
 END_TEST
 
+START_TEST(build_needs_no_standard_streams) {
+  write_file("hello.weft", hello);
+  const char *script = "\"$0\" hello.weft <&- >&- && ./hello";
+  expect_prints(run_program(WORDS("sh", "-c", script, project_path("build/weft")), NULL),
+                "hello\n");
+}
+END_TEST
+
 void add_build_cases(void) {
+  ADD_TEST(build_needs_no_standard_streams);
   ADD_TEST(build_names_its_output);
   ADD_TEST(build_never_overwrites_a_source);
   ADD_TEST(build_leaves_nothing_after_an_error);
