@@ -2,6 +2,8 @@
 // missing.
 #include "normalize/flow.h"
 
+#include "syntax/read.h"
+
 #include <string.h>
 
 // ---- Calls ----
@@ -162,7 +164,7 @@ static Values call_on(Flow *f, Syntax function, Values in) {
 static bool is_literal(Flow *f, Syntax s) {
   if (s->kind != DATUM_LIST) return s->kind != DATUM_SYMBOL && s->kind != DATUM_KEYWORD;
   return syntax_starts_with(f->x, s, "quote") || syntax_starts_with(f->x, s, "quasiquote") ||
-         syntax_starts_with(f->x, s, "#%literal");
+         datum_is_literal(s);
 }
 
 // ---- The list forms of qi/list, whose first operand may be a flow ----
