@@ -109,9 +109,15 @@ static Syntax either(Expander *x, Span span, Syntax first, Syntax second) {
   return syntax(x, span, "(let-values ([(t) ~]) (if t t ~))", first, second);
 }
 
+// It is wrapped so that, alone, it is not taken for a definition or a `begin` of the body around.
+static Syntax last_operand(Expander *x, Syntax form) {
+  Syntax last = item(form, form->list.count - 1);
+  return form->list.count > 2 ? last : syntax(x, form->span, "(let-values () ~)", last);
+}
+
 static Syntax derive_and(Expander *x, Syntax form) {
   if (form->list.count == 1) return syntax(x, form->span, "#t");
-  Syntax rest = item(form, form->list.count - 1);
+  Syntax rest = last_operand(x, form);
   for (int i = form->list.count - 2; i > 0; i--)
     rest = syntax(x, form->span, "(if ~ ~ #f)", item(form, i), rest);
   return rest;
@@ -119,7 +125,7 @@ static Syntax derive_and(Expander *x, Syntax form) {
 
 static Syntax derive_or(Expander *x, Syntax form) {
   if (form->list.count == 1) return syntax(x, form->span, "#f");
-  Syntax rest = item(form, form->list.count - 1);
+  Syntax rest = last_operand(x, form);
   for (int i = form->list.count - 2; i > 0; i--) rest = either(x, form->span, item(form, i), rest);
   return rest;
 }
