@@ -138,7 +138,7 @@ static Expr *expand_list(Expander *x, Syntax form) {
     return expand(x, syntax_error(x, form, "a form may not end in a dotted pair"));
   if (!head && syntax_is_identifier(item(form, 0)) && !report_unbound_head(x, form))
     return ir_void(x->cx);
-  if (!is_form(head) || head->kind == BINDING_CLAUSES) return expand_call(x, head, form);
+  if (!head || !is_form(head) || head->kind == BINDING_CLAUSES) return expand_call(x, head, form);
   if (head->kind == BINDING_EXPRESSION_FORM) return head->expand(x, form);
   if (head->kind == BINDING_DEFINITION_FORM) {
     syntax_error(x, form, "%s: a definition may not stand where an expression is expected",

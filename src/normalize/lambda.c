@@ -31,6 +31,11 @@ static int keyword_position(SyntaxList keywords, Syntax keyword) {
   return -1;
 }
 
+static Syntax value_for(Arguments given, Syntax keyword) {
+  int position = keyword_position(given.keywords, keyword);
+  return position >= 0 && position < given.values.count ? given.values.items[position] : NULL;
+}
+
 static SyntaxList keywords_of(Expander *x, const Signature *s, bool only_required) {
   SyntaxList keywords = {0};
   for (Formal *f = s->formals.items; f < s->formals.items + s->formals.count; f++)
@@ -98,9 +103,9 @@ static Syntax core_call(Expander *x, Span span, const Signature *s, Syntax core,
                         Syntax rest) {
   SyntaxList operands = {0}, extra = given.positional;
   for (Formal *f = s->formals.items; f < s->formals.items + s->formals.count; f++) {
-    int position = f->keyword ? keyword_position(given.keywords, f->keyword) : -1;
-    if (position >= 0) {
-      syntax_add(x, &operands, given.values.items[position]);
+    Syntax value = f->keyword ? value_for(given, f->keyword) : NULL;
+    if (value) {
+      syntax_add(x, &operands, value);
     } else if (!f->keyword && extra.count > 0) {
       syntax_add(x, &operands, *extra.items++);
       extra.count--;

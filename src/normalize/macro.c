@@ -50,9 +50,9 @@ static bool is_literal(const Macro *macro, Syntax s) {
 }
 
 static int ellipses_after(Syntax list, int position) {
-  int count = 0;
-  while (++position < list->list.count && is_named(item(list, position), "...")) count++;
-  return count;
+  int next = position + 1;
+  while (next < list->list.count && is_named(item(list, next), "...")) next++;
+  return next - position - 1;
 }
 
 static int variable_number(const Rule *rule, Syntax s) {
@@ -133,8 +133,9 @@ static bool match_sequence(Expansion *e, Syntax pattern, Syntax form) {
       if (count < 0 || !match_repeats(e, item(pattern, i++), form->list.items + next, count))
         return false;
       next += count;
-    } else if (next == form->list.count || !match(e, item(pattern, i), item(form, next++))) {
-      return false;
+    } else {
+      if (next == form->list.count || !match(e, item(pattern, i), item(form, next))) return false;
+      next++;
     }
   }
   if (pattern->list.tail) return match(e, pattern->list.tail, syntax_drop(e->x, form, next));
@@ -169,8 +170,8 @@ static bool match(Expansion *e, Syntax pattern, Syntax form) {
 // A variable is repeated by the innermost ellipses around it. This follows `levels` of them.
 static const Match *current_match(const Expansion *e, int variable, int levels) {
   const Match *m = &e->matches[variable];
-  for (int i = e->positions.count - levels; i < e->positions.count; i++)
-    m = &m->repeats[e->positions.items[i]];
+  g_assert(levels == 0 || e->positions.items);
+  for (; levels > 0; levels--) m = &m->repeats[e->positions.items[e->positions.count - levels]];
   return m;
 }
 
@@ -237,8 +238,8 @@ static Syntax transcribe(Expansion *e, Syntax template, bool is_escaped) {
     i += ellipses;
   }
   if (template->kind != DATUM_LIST)
-    return syntax_copy(x, &(Datum){.kind = template->kind, .list = {items.items, items.count}},
-                       span);
+    return syntax_copy(
+        x, &(Datum){.kind = template->kind, .list = {items.items, items.count, NULL}}, span);
   Syntax tail = template->list.tail ? transcribe(e, template->list.tail, is_escaped) : NULL;
   if (tail && tail->kind == DATUM_LIST) x->fuel -= tail->list.count;
   return syntax_dotted(x, span, items, tail);

@@ -62,7 +62,8 @@ static void match_variable(Matcher *m, Syntax name, Syntax value) {
 }
 
 void match_all(Matcher *m, SyntaxList variables, SyntaxList values) {
-  for (int i = 0; i < variables.count; i++) match_pattern(m, variables.items[i], values.items[i]);
+  g_assert(variables.count == values.count);
+  for (int i = 0; i < values.count; i++) match_pattern(m, variables.items[i], values.items[i]);
 }
 
 static void match_each(Matcher *m, Syntax pattern, int from, Syntax value) {

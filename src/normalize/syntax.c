@@ -15,7 +15,8 @@ Datum *syntax_copy(Expander *x, Syntax datum, Span span) {
 }
 
 Syntax syntax_symbol(Expander *x, Span span, const char *name) {
-  return syntax_copy(x, &(Datum){.kind = DATUM_SYMBOL, .symbol = {g_intern_string(name)}}, span);
+  return syntax_copy(x, &(Datum){.kind = DATUM_SYMBOL, .symbol = {.name = g_intern_string(name)}},
+                     span);
 }
 
 static Datum *aliased(Expander *x, Span span, Alias alias, const Credit *credit) {

@@ -35,7 +35,11 @@ static int scan_digits(const char **p, int radix, Natural *n) {
   return count;
 }
 
-static bool scan_sign(const char **p) { return (**p == '-' || **p == '+') && *(*p)++ == '-'; }
+static bool scan_sign(const char **p) {
+  char sign = **p;
+  *p += sign == '-' || sign == '+';
+  return sign == '-';
+}
 
 static bool scan_exponent(const char **p, Numeral *n) {
   if (!**p || !strchr("eEdDfFsSlL", **p)) return true;

@@ -212,6 +212,7 @@ const Datum *read_source(Ctx *cx, const Source *source) {
   Reader r = {.cx = cx, .source = source, .text = text};
   reader_parse(&r);
   if (cx->errors > errors) return NULL;
-  Datum forms = {DATUM_LIST, {source, 0, source->size}, .list = {r.stack.items, r.stack.count}};
+  Datum forms = {
+      DATUM_LIST, {source, 0, source->size}, .list = {r.stack.items, r.stack.count, NULL}};
   return arena_copy(cx, &forms, sizeof forms);
 }
