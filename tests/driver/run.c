@@ -69,7 +69,7 @@ START_TEST(run_follows_a_changed_link) {
 END_TEST
 
 START_TEST(run_repeats_warnings) {
-  write_file("a.weft", "(define (f x) x) (when (black-box #f) (f 1 2))");
+  write_file("a.weft", "(when (positive? (black-box 0)) (car 5))");
   Outcome first = WEFT("run", "a.weft");
   expect_part("the first run", first.err, "warning: ");
   expect_text("the second run", WEFT("run", "a.weft").err, first.err);

@@ -52,7 +52,7 @@ static void expect_outcome(const Case *c, const char *what, Outcome outcome) {
   expect_text(what, outcome.out, c->output ? c->output : "");
   if (c->error)
     expect_error(c, what, outcome);
-  else
+  else if (!strstr(read_file(c->path), "\n; Leaves objects live: "))
     expect_part(what, outcome.err, "live objects: 0\n");
 }
 
