@@ -91,12 +91,13 @@ Val load_element(Gen *g, Ref array, Ref index, Forms layouts, const Type *type) 
   return for_each_layout(g, &(Access){array, index, type, .emit = read_element}, layouts, type);
 }
 
+// A mutable vector that has escaped may be given anything, so it is boxed.
+static Forms mutable_layouts(const Type *vector) { return vector->wild ? 1 << WEFT_BOXED : type_vector_layouts(vector); }
+
 static Val store_element(Gen *g, Val vector, Ref index, Val v, bool is_new) {
   const Type *held = type_of(g->cx, type_content_kinds(vector.type, KIND_VECTOR) | v.type->kinds);
   Access access = {as_pointer(g, vector), index, held, v, is_new, write_element};
-  // A mutable vector that has escaped may be given anything, so it is boxed.
-  Forms layouts = vector.type->wild ? 1 << WEFT_BOXED : type_vector_layouts(vector.type);
-  return for_each_layout(g, &access, layouts, type_of(g->cx, KIND_VOID));
+  return for_each_layout(g, &access, mutable_layouts(vector.type), type_of(g->cx, KIND_VOID));
 }
 
 static Ref checked_index(Gen *g, const Expr *e, Val *args) {
@@ -137,16 +138,16 @@ static Val make_vector(Gen *g, const Expr *e, Val *args) {
   return val_tagged(g, e->type, NULL, array);
 }
 
-static Val push(Gen *g, const Expr *e, Val builder, Val v) {
+Val emit_push(Gen *g, const Origin *at, Val builder, Val v, Forms layouts) {
   Ref array = as_pointer(g, builder), length = array_length(g, builder);
   Ref is_full = compare(g, LLVMIntEQ, length, array_field(g, array, offsetof(WeftArray, capacity)));
   BasicBlock ready = when(g, is_full, UNLIKELY);
-  set_site(g, e->at);
+  set_site(g, at);
   call_c(g, "weft_array_reserve", g->none, REFS(array, integer(g->i64, 1)));
   continue_in(g, ready);
   store(g, with(g, LLVMAdd, length, 1), offset(g, array, offsetof(WeftArray, length)),
         MEMORY_ARRAY);
-  return store_element(g, builder, length, v, true);
+  return for_each_layout(g, &(Access){array, length, v.type, v, true, write_element}, layouts, type_of(g->cx, KIND_VOID));
 }
 
 static Val tally(Gen *g, const Expr *e, Val *args) {
@@ -211,7 +212,7 @@ Val emit_array_prim(Gen *g, const Expr *e, Val *args) {
   case PRIM_BUILDER:
     return val_tagged(g, e->type, NULL,
                       call_c(g, "weft_builder_new", g->pointer, REFS(layout_of_site(g, e))));
-  case PRIM_PUSH: return push(g, e, args[0], args[1]);
+  case PRIM_PUSH: return emit_push(g, e->at, args[0], args[1], mutable_layouts(args[0].type));
   case PRIM_TALLY: return tally(g, e, args);
   case PRIM_BUILT_VECTOR: return args[0];
   case PRIM_BUILT_LIST:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/llvm.h"
+#include "ir/kernel.h"
 
 // A value in registers. Its tag is a constant wherever its type has only one.
 typedef struct Val {
@@ -22,6 +23,8 @@ typedef struct Frame {
   const Function *function;
   GHashTable *values; // variable to Val; a slot's holds the addresses of its two parts
   GHashTable *targets; // label to Merge, and %list-element to Cursor
+  BasicBlock bail; // if set, where to go instead of failing or calling a slow path
+  const Kernel *staging; // if set, its ordered part only buffers what it needs
   struct Frame *outer;
   BasicBlock resume; // in `outer`
 } Frame;
@@ -73,6 +76,8 @@ Val merge_end(Gen *g, Merge *merge);
 
 void retain(Gen *g, Val v);
 void release(Gen *g, Val v);
+size_t field_tag_offset(int index);
+size_t field_payload_offset(int index);
 Place field_place(Gen *g, Ref record, int index);
 Ref new_record(Gen *g, uint32_t shape, int count, const Val *fields); // takes the fields
 Ref shape_of(Gen *g, Ref object);
@@ -80,6 +85,7 @@ Ref shape_of(Gen *g, Ref object);
 void overwrite(Gen *g, Ref object, Place place, const Type *held, Val v);
 Place slot_place(Gen *g, const Var *slot);
 void bind_slot(Gen *g, Var *slot, Val initial);
+Place static_place(Gen *g, int index);
 Val emit_object_prim(Gen *g, const Expr *e, Val *args);
 
 // ---- Lists (lists.c) and arrays (arrays.c) ----
@@ -92,6 +98,8 @@ Ref is_flat(Gen *g, Val list); // of a list that is not empty
 Ref flat_start(Gen *g, Val list); // the index in its array of a flat list's first element
 Val emit_list_prim(Gen *g, const Expr *e, Val *args);
 // A loop walks each list that it indexes by its own index.
+Val walked_list(Gen *g, const Expr *walk);
+const Type *flattened_type(Gen *g, const Expr *walk); // of that list, or a flat copy of it
 GPtrArray *open_cursors(Gen *g, const Expr *loop, Ref start);
 void advance_cursors(Gen *g, GPtrArray *cursors);
 void close_cursors(Gen *g, GPtrArray *cursors);
@@ -100,12 +108,14 @@ LLVMTypeRef layout_type(Gen *g, WeftLayout layout);
 Ref array_field(Gen *g, Ref array, size_t field); // length, data or capacity, by offset
 Ref array_layout(Gen *g, Ref array);
 Val load_element(Gen *g, Ref array, Ref index, Forms layouts, const Type *type);
+Val emit_push(Gen *g, const Origin *at, Val builder, Val v, Forms layouts); // takes `v`
 Val emit_array_prim(Gen *g, const Expr *e, Val *args);
 
 // ---- Constants and the program's tables (constants.c) ----
 
 Val emit_constant(Gen *g, const Datum *datum, const Type *type);
 Ref constant_record(Gen *g, uint32_t shape, int count, const Val *fields);
+Ref constant_bytes(Gen *g, const char *bytes, size_t size);
 Ref c_string(Gen *g, const char *text); // NULL gives a null pointer
 void number_shapes(Gen *g);
 void define_program(Gen *g, Ref run, Ref release_statics, const char *cpu_features);
@@ -154,4 +164,5 @@ void emit_program(Gen *g, const char *cpu_features);
 
 // Runs the loop's body for the indices from `start` below `end`, and gives whether it finished.
 Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end);
+Val emit_staging(Gen *g);
 Ref emit_kernel(Gen *g, const Expr *loop, Ref count);

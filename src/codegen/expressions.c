@@ -165,14 +165,18 @@ static bool is_cycle_call(const Gen *g, const Expr *e) {
   return e->kind == EXPR_CALL && cycle && e->call.target->tail_cycle == cycle;
 }
 
+static bool is_staged(const Gen *g, const Expr *e) { return g->frame->staging && g->frame->staging->ordered == e; }
+
 // Ends the current block on every path.
 static void emit_into(Gen *g, const Expr *e, Merge *result, bool is_tail) {
-  for (; e->kind == EXPR_LET; e = e->let.body) {
+  for (; e->kind == EXPR_LET && !is_staged(g, e); e = e->let.body) {
     if (emit_binding(g, e)) continue;
     LLVMBuildUnreachable(g->builder);
     return;
   }
-  if (e->kind == EXPR_IF) {
+  if (is_staged(g, e)) {
+    merge_add(g, result, emit_staging(g));
+  } else if (e->kind == EXPR_IF) {
     BasicBlock otherwise = when(g, is_true(g, emit_atom(g, e->args[0])), EVEN_ODDS);
     emit_into(g, e->branch.then, result, is_tail);
     enter(g, otherwise);
@@ -191,6 +195,7 @@ static void emit_into(Gen *g, const Expr *e, Merge *result, bool is_tail) {
 void emit_body(Gen *g, const Expr *body, Merge *result) { emit_into(g, body, result, true); }
 
 Val emit_value(Gen *g, const Expr *e) {
+  if (is_staged(g, e)) return emit_staging(g);
   switch (e->kind) {
   case EXPR_VAR:
   case EXPR_CONST: return emit_atom(g, e);
@@ -203,9 +208,7 @@ Val emit_value(Gen *g, const Expr *e) {
   case EXPR_LET:
   case EXPR_JOIN:
   case EXPR_JUMP: {
-    const Expr *last = e;
-    while (last->kind == EXPR_LET) last = last->let.body;
-    Merge result = merge_of(g, last->type);
+    Merge result = merge_of(g, ir_type(e));
     emit_into(g, e, &result, false);
     return merge_end(g, &result);
   }

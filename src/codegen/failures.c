@@ -9,6 +9,7 @@ void set_site(Gen *g, const Origin *at) {
 }
 
 void report_failure(Gen *g, const Origin *at, const char *function, int count, Ref *args) {
+  if (g->frame->bail) return jump(g, g->frame->bail);
   set_site(g, at);
   Ref callee = LLVMGetCalledValue(call_c(g, function, g->none, count, args));
   add_attribute(g, callee, "noreturn");
@@ -22,7 +23,7 @@ void fail_type(Gen *g, const Origin *at, const char *expected, Val given) {
 
 BasicBlock unless(Gen *g, Ref test) {
   BasicBlock passed = new_block(g), failed = new_block(g);
-  branch(g, test, passed, failed, EVEN_ODDS); // the call of a cold function says the rest
+  branch(g, test, passed, failed, LIKELY);
   enter(g, failed);
   return passed;
 }

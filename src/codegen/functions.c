@@ -75,8 +75,7 @@ void emit_tail_call(Gen *g, const Function *function, const Val *args) {
 }
 
 static void open_frame(Gen *g, Ref ref, const Function *function) {
-  Frame frame = {function, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), g->frame,
-                 current_block(g)};
+  Frame frame = {function, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), .outer = g->frame, .resume = current_block(g)};
   g->frame = arena_copy(g->cx, &frame, sizeof frame);
   enter(g, LLVMAppendBasicBlockInContext(g->context, ref, ""));
 }
@@ -131,9 +130,7 @@ static Ref emit_release_statics(Gen *g) {
     const Cell *cell = g->program->statics->pdata[i];
     if (!type_is_counted(cell->type)) continue;
     // One that was never set is zero, which reads as #f.
-    const Expr read = {EXPR_PRIM, .type = type_of(g->cx, KINDS_ANY),
-                       .prim = {PRIM_STATIC_REF, (int)i}};
-    release(g, emit_prim(g, &read));
+    release(g, load_place(g, static_place(g, (int)i), type_of(g->cx, KINDS_ANY)));
   }
   LLVMBuildRetVoid(g->builder);
   close_function(g);

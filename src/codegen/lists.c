@@ -94,44 +94,42 @@ typedef struct {
   const Type *type;
 } Cursor;
 
-typedef struct {
-  Gen *g;
-  const Expr *loop;
-  Ref start;
-  GPtrArray *cursors;
-} CursorSearch;
+static const Type *walked_type(Gen *g, const Expr *walk) { return tail_type(g, walk->args[0]->type, walk->type); }
 
-static void open_cursor(Expr *e, void *data) {
-  CursorSearch *search = data;
-  Gen *g = search->g;
-  if (!ir_is_prim(e, PRIM_LIST_ELEMENT) || type_is_never(e->type)) return;
-  const Expr *source = e->args[0], *index = e->args[1];
-  if (index->kind != EXPR_VAR || index->var != search->loop->loop.index) return;
-  if (source->kind == EXPR_VAR && !g_hash_table_contains(g->frame->values, source->var)) return;
+const Type *flattened_type(Gen *g, const Expr *walk) {
+  Type type = *walked_type(g, walk);
+  type.forms |= 1 << layout_for(walk->type->kinds);
+  return type_intern(g->cx, type);
+}
+
+Val walked_list(Gen *g, const Expr *walk) {
+  const Val *given = g_hash_table_lookup(g->frame->values, walk);
+  if (given) return *given;
   // The list is taken as it is before the loop, where a test inside has not yet narrowed it.
+  const Expr *source = walk->args[0];
   Val list = source->kind == EXPR_VAR ? var_value(g, source->var) : emit_atom(g, source);
-  const Type *type = tail_type(g, source->type, e->type);
-  if (!(type->forms & FORM_CELLS)) return;
   Ref tag = choose(g, has_kinds(g, list, KIND_LIST), list.tag, like(list.tag, WEFT_NULL));
-  list = val_tagged(g, type, tag, list.bits);
-  Cursor *cursor = arena_copy(g->cx, &(Cursor){.use = e, .type = type}, sizeof(Cursor));
-  if (search->loop->loop.descending) {
-    cursor->flat = flatten(g, list, e->type);
+  return val_tagged(g, walked_type(g, walk), tag, list.bits);
+}
+
+static Cursor *open_cursor(Gen *g, const Expr *walk, bool descending, Ref start) {
+  Val list = walked_list(g, walk);
+  Cursor *cursor = arena_copy(g->cx, &(Cursor){.use = walk, .type = list.type}, sizeof(Cursor));
+  if (descending) {
+    cursor->flat = flatten(g, list, walk->type);
   } else {
     cursor->rest = (Place){local(g, g->i32), local(g, g->pointer), MEMORY_ANY};
-    Ref skipped = search->start;
-    if (!LLVMIsNull(skipped))
-      skipped = intrinsic(g, "llvm.smin", REFS(skipped, list_length(g, list)));
-    update_place(g, cursor->rest, list_tail(g, list, skipped, type), type);
+    if (!LLVMIsNull(start)) start = intrinsic(g, "llvm.smin", REFS(start, list_length(g, list)));
+    update_place(g, cursor->rest, list_tail(g, list, start, list.type), list.type);
   }
-  g_hash_table_insert(g->frame->targets, e, cursor);
-  g_ptr_array_add(search->cursors, cursor);
+  g_hash_table_insert(g->frame->targets, (void *)walk, cursor);
+  return cursor;
 }
 
 GPtrArray *open_cursors(Gen *g, const Expr *loop, Ref start) {
-  CursorSearch search = {g, loop, start, arena_list(g->cx)};
-  ir_walk(loop->loop.body, open_cursor, &search);
-  return search.cursors;
+  GPtrArray *cursors = walked_lists(g->cx, loop);
+  for (guint i = 0; i < cursors->len; i++) cursors->pdata[i] = open_cursor(g, cursors->pdata[i], loop->loop.descending, start);
+  return cursors;
 }
 
 void advance_cursors(Gen *g, GPtrArray *cursors) {

@@ -152,6 +152,7 @@ static void emit_slow_case(Operation *op) {
   Gen *g = op->g;
   const Prim *prim = prim_row(op->id);
   enter(g, op->slow);
+  if (g->frame->bail) return jump(g, g->frame->bail);
   check_kinds(g, op->at, op->a, prim->params[0].kinds);
   if (prim->param_count == 2) check_kinds(g, op->at, op->b, prim->params[1].kinds);
   set_site(g, op->at);
@@ -160,12 +161,25 @@ static void emit_slow_case(Operation *op) {
   merge_add(g, &op->result, from_runtime(g, op->result.types[0], result));
 }
 
+static void take_other_if_unset(Operation *op, Val *operand, const Val *other) {
+  Gen *g = op->g;
+  if (!(operand->type->kinds & prim_row(op->id)->params[0].kinds & KIND_UNSET)) return;
+  BasicBlock is_set = when(g, has_kinds(g, *operand, KIND_UNSET), UNLIKELY);
+  Val result = check_kinds(g, op->at, *other, KINDS_NUMBER | KIND_UNSET);
+  retain(g, result);
+  merge_add(g, &op->result, result);
+  enter(g, is_set);
+  *operand = narrowed(g, *operand, ~(Kinds)KIND_UNSET);
+}
+
 Val emit_arithmetic(Gen *g, const Origin *at, PrimId id, Val *args) {
   const Prim *prim = prim_row(id);
   Operation op = {g, at, id, args[0], args[prim->param_count - 1], {0}, NULL};
   Kinds allowed = prim->params[0].kinds, kinds = kinds_named(prim->result);
   if (!kinds) kinds = arithmetic_result(id, op.a.type->kinds & allowed, op.b.type->kinds & allowed);
   op.result = merge_of(g, type_of(g->cx, kinds & KINDS_INT ? kinds | KINDS_INT : kinds));
+  take_other_if_unset(&op, &op.a, &op.b);
+  take_other_if_unset(&op, &op.b, &op.a);
   emit_fast_cases(&op);
   if (op.slow) emit_slow_case(&op);
   return merge_end(g, &op.result);

@@ -29,12 +29,18 @@ static void adjust_count(Gen *g, Val v, int step) {
 void retain(Gen *g, Val v) { adjust_count(g, v, 1); }
 void release(Gen *g, Val v) { adjust_count(g, v, -1); }
 
+static size_t pair_offset(int index) { return sizeof(WeftRecord) + index / 2 * sizeof(WeftFieldPair); }
+
+size_t field_tag_offset(int index) {
+  return pair_offset(index) + offsetof(WeftFieldPair, tags) + index % 2 * sizeof(uint32_t);
+}
+
+size_t field_payload_offset(int index) {
+  return pair_offset(index) + offsetof(WeftFieldPair, payloads) + index % 2 * sizeof(int64_t);
+}
+
 Place field_place(Gen *g, Ref record, int index) {
-  size_t pair = sizeof(WeftRecord) + index / 2 * sizeof(WeftFieldPair);
-  return (Place){
-      offset(g, record, pair + offsetof(WeftFieldPair, tags) + index % 2 * sizeof(uint32_t)),
-      offset(g, record, pair + offsetof(WeftFieldPair, payloads) + index % 2 * sizeof(int64_t)),
-      MEMORY_FIELD};
+  return (Place){offset(g, record, field_tag_offset(index)), offset(g, record, field_payload_offset(index)), MEMORY_FIELD};
 }
 
 static Ref allocate(Gen *g, size_t size) {
@@ -199,7 +205,7 @@ static Ref takes_keywords(Gen *g, Val v) {
   return test;
 }
 
-static Place static_place(Gen *g, int index) {
+Place static_place(Gen *g, int index) {
   const Cell *cell = g->program->statics->pdata[index];
   Ref value = g_hash_table_lookup(g->globals, cell);
   if (!value)

@@ -78,13 +78,14 @@ static Ref in_tag_range(Gen *g, Ref tag, uint64_t yes, uint64_t no) {
 
 Ref has_kinds(Gen *g, Val v, Kinds kinds) {
   uint64_t yes = tags_of(v.type->kinds & kinds), no = tags_of(v.type->kinds & ~kinds) & ~yes;
-  if (!yes || !no) return integer(g->i1, !no);
+  if (!yes || !no) return integer(v.tag ? shaped_like(g->i1, LLVMTypeOf(v.tag)) : g->i1, !no);
   Ref test = in_tag_range(g, v.tag, yes, no);
   if (test) return test;
   if ((test = in_tag_range(g, v.tag, no, yes))) return invert(g, test);
   Ref bit = intrinsic(g, "llvm.umin", REFS(v.tag, like(v.tag, WEFT_FIRST_LIST)));
-  Ref shifted = binary(g, LLVMLShr, integer(g->i64, (int64_t)yes), resize(g, bit, g->i64, false));
-  return resize(g, shifted, g->i1, false);
+  LLVMTypeRef wide = shaped_like(g->i64, LLVMTypeOf(bit));
+  Ref shifted = binary(g, LLVMLShr, integer(wide, (int64_t)yes), resize(g, bit, wide, false));
+  return resize(g, shifted, shaped_like(g->i1, wide), false);
 }
 
 Ref is_true(Gen *g, Val v) { return invert(g, has_kinds(g, v, KIND_FALSE)); }

@@ -66,6 +66,19 @@ bool ir_is_projection(const Expr *e) {
 
 const Type *slot_type(const Var *slot) { return slot->type->sites[0]->cells[CELL_CONTENT]->type; }
 
+Expr *ir_last(const Expr *e) {
+  while (e->kind == EXPR_LET) e = e->let.body;
+  return (Expr *)e;
+}
+
+static void find_jump(Expr **tail, void *found) { *(bool *)found |= (*tail)->kind == EXPR_JUMP; }
+
+bool ir_may_jump(Expr *e) {
+  bool jumps = false;
+  ir_tails(&e, find_jump, &jumps);
+  return jumps;
+}
+
 void program_print(GString *out, const Program *program) {
   FOR_EACH (Function *, function, program->functions) {
     g_string_append_printf(out, "(function %s.%u (", function->name, function->id);

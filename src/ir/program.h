@@ -54,4 +54,9 @@ enum { SLOT_MOVES = 1 };
 // The type of what a slot holds.
 const Type *slot_type(const Var *slot);
 
+// The expression that a chain of bindings ends in. After inference a LET has no type of its own.
+Expr *ir_last(const Expr *e);
+static inline const Type *ir_type(const Expr *e) { return ir_last(e)->type; }
+bool ir_may_jump(Expr *e);
+
 void program_print(GString *out, const Program *program);

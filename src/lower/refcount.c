@@ -191,6 +191,7 @@ static VarSet place_join(Counter *c, Expr *e, VarSet after, bool is_tail) {
 static VarSet place_for(Counter *c, Expr **place_of_loop, VarSet after) {
   Expr *e = *place_of_loop;
   VarSet kept = needed_throughout(c, e, e->loop.body, after);
+  for (int i = 0; i < e->arg_count; i++) kept = set_union(c->cx, kept, roots_of(e->args[i]));
   place(c, &e->loop.body, kept, false);
   VarSet dead = set_difference(c->cx, kept, after);
   if (dead.count) {

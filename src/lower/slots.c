@@ -168,24 +168,38 @@ static bool split_fold(Ctx *cx, Var *slot, Expr *body) {
   return true;
 }
 
+static bool binds_prim(const Expr *e, PrimId id) { return e->kind == EXPR_LET && ir_is_prim(e->let.value, id); }
+
 // A running sum that is also used: `old = (unbox slot); new = (+ old x); (set-box! slot new)`
-// becomes `(%accumulate! slot x); new = (unbox slot)`, if nothing else needs `old`.
-static void split_scan(Expr *e, void *data) {
-  void **pair = data;
-  Var *slot = pair[1];
-  if (e->kind != EXPR_LET || !ir_is_prim(e->let.value, PRIM_UNBOX)) return;
-  Expr *sum = e->let.body, *store = sum->kind == EXPR_LET ? sum->let.body : NULL;
-  Var *old = ir_let_var(e);
-  if (!old || old->uses != 1 || !is_var(e->let.value->args[0], slot) || !store) return;
-  if (store->kind != EXPR_LET || !ir_is_prim(sum->let.value, PRIM_ADD) || !ir_let_var(sum)) return;
+// becomes `(%accumulate! slot x); new = (unbox slot)`. A counter's `old` follows from `new`.
+static void split_scan(Ctx *cx, Var *slot, Expr *read) {
+  Expr *sum = read->let.body, *store = sum->kind == EXPR_LET ? sum->let.body : sum;
+  bool wraps = binds_prim(sum, PRIM_WRAPPING_ADD);
+  if (!(wraps || binds_prim(sum, PRIM_ADD)) || !binds_prim(store, PRIM_SET_BOX)) return;
+  Var *old = ir_let_var(read), *new = ir_let_var(sum);
   Expr *add = sum->let.value, *set = store->let.value;
-  if (!ir_is_prim(set, PRIM_SET_BOX) || !is_var(set->args[0], slot)) return;
-  if (!is_var(set->args[1], ir_let_var(sum))) return;
-  if (!is_var(add->args[0], old) && !is_var(add->args[1], old)) return;
-  sum->let.value = e->let.value;
-  e->let.value = accumulation(pair[0], add, slot, is_var(add->args[1], old));
-  e->let.params = NULL;
-  store->let.value = ir_void(pair[0]);
+  if (!old || !new || store->let.params || (old->uses != 1 && !wraps)) return;
+  bool is_second = is_var(add->args[1], old);
+  if (is_var(add->args[0], old) == is_second) return;
+  if (!is_var(set->args[0], slot) || !is_var(set->args[1], new)) return;
+  Expr *addend = arena_copy(cx, add->args[!is_second], sizeof(Expr));
+  store->let.params = wraps ? read->let.params : NULL;
+  store->let.value =
+      wraps ? ir_prim(cx, add->at, PRIM_WRAPPING_SUBTRACT, ARGS(set->args[1], addend)) : ir_void(cx);
+  sum->let.value = read->let.value;
+  read->let.value = accumulation(cx, add, slot, is_second);
+  read->let.params = NULL;
+}
+
+typedef struct {
+  Ctx *cx;
+  Var *slot;
+} ScanSearch;
+
+static void find_scan(Expr *e, void *data) {
+  const ScanSearch *search = data;
+  if (binds_prim(e, PRIM_UNBOX) && is_var(e->let.value->args[0], search->slot))
+    split_scan(search->cx, search->slot, e);
 }
 
 static void split_folds(Expr *e, void *cx) {
@@ -193,7 +207,7 @@ static void split_folds(Expr *e, void *cx) {
   g_autoptr(GPtrArray) free = ir_free_vars(e);
   FOR_EACH (Var *, var, free) {
     if (var->is_slot && !split_fold(cx, var, e->loop.body))
-      ir_walk(e->loop.body, split_scan, (void *[]){cx, var});
+      ir_walk(e->loop.body, find_scan, &(ScanSearch){cx, var});
   }
 }
 

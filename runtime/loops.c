@@ -1,0 +1,154 @@
+// When a kernel uses other threads, and in what pieces. Each loop starts alone and measures itself,
+// so no program states a grain size.
+#include "loops.h"
+
+#include "pieces.h"
+#include "runtime.h"
+#include "scheduler.h"
+
+#include <string.h>
+
+enum {
+  PIECE_TICKS = 60000, // a piece of even work need be no shorter to balance the threads
+  UNEVEN_PIECE_TICKS = 15000,
+  PIECES_PER_THREAD = 32,
+  BUFFERED_GRAIN = 1 << 15, // keeps a thread's buffers in its cache until they are merged
+  SHARED_INDEX_TICKS = 150, // cheaper iterations lose more to atomic counts than they gain
+  FIXED_GRAIN = 1 << 13,
+  FIRST_STEP = 1 << 12,
+};
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+
+// The size of `pieces` pieces that cover `count`, in whole vector iterations.
+static int64_t grain_for(const WeftLoop *loop, int64_t count, int64_t pieces) {
+  int64_t unit = loop->lanes && count >= 2 * loop->lanes ? loop->lanes : 1;
+  return ((count - 1) / pieces / unit + 1) * unit;
+}
+
+static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) { return memchr(loop->sinks, kind, loop->sink_count); }
+
+static bool is_buffered(const WeftLoop *loop) { return has_sink(loop, WEFT_SINK_SPARSE) || loop->flags & WEFT_LOOP_STAGED; }
+
+static bool lists_are_flat(const WeftLoop *loop, const WeftValue *inputs) {
+  for (int i = 0; i < loop->list_count; i++)
+    if (inputs[i].tag != WEFT_NULL && weft_is_cell(inputs[i])) return false;
+  return true;
+}
+
+static int64_t bins_of(const WeftRun *run) {
+  int64_t bins = 0;
+  for (int i = 0; i < run->loop->sink_count; i++)
+    if (run->loop->sinks[i] == WEFT_SINK_TALLY) bins += run->state[i].array->length;
+  return bins;
+}
+
+static bool wants_help(const WeftRun *run, int64_t count) {
+  const WeftLoop *loop = run->loop;
+  if (!(loop->flags & WEFT_LOOP_PARALLEL) || count < 2 || weft_loop_depth > WEFT_LOOP_DEPTHS) return false;
+  if (loop->flags & WEFT_LOOP_EAGER) return weft_thread_count() > 1;
+  if ((loop->flags & WEFT_LOOP_COUNTS_OFTEN || !run->is_flat) && run->ticks < SHARED_INDEX_TICKS) return false;
+  return count > 8 * bins_of(run) && weft_worth_sharing(run->ticks * (float)count);
+}
+
+// A piece must find its first element at once, so cells are copied to an array.
+static void flatten_lists(WeftRun *run) {
+  if (run->is_flat) return;
+  for (int i = 0; i < run->loop->list_count; i++)
+    run->inputs[i] = weft_list_flatten(run->inputs[i], run->loop->layouts[i]);
+  run->is_flat = run->owns_lists = true;
+}
+
+static void prepare_to_share(WeftRun *run) {
+  const WeftLoop *loop = run->loop;
+  flatten_lists(run);
+  if (!(loop->flags & WEFT_LOOP_COUNTS)) return;
+  for (int i = 0; i < loop->input_count; i++) weft_share(run->inputs[i]);
+  for (int i = 0; i < loop->sink_count; i++) weft_share(run->state[loop->sink_count + i]);
+}
+
+// ---- Pieces that the count alone decides ----
+
+static bool run_fixed(WeftRun *run, int64_t count) {
+  const WeftLoop *loop = run->loop;
+  int64_t smallest = loop->flags & WEFT_LOOP_BOUNDED ? FIXED_GRAIN : most(loop->lanes, 1), pieces = 1;
+  while (pieces < WEFT_MAX_PIECES && count / (2 * pieces) >= smallest) pieces *= 2;
+  int64_t grain = grain_for(loop, count, pieces);
+  if (pieces == 1) return weft_run_stretch(run, run->state, 0, count);
+  flatten_lists(run);
+  for (int64_t start = 0, end; start < count; start = end) {
+    bool shares = wants_help(run, count - start);
+    if (shares) prepare_to_share(run);
+    end = shares ? count : start + least(grain, count - start);
+    if (!weft_run_wave(run, start, end, grain, shares)) return false;
+  }
+  return true;
+}
+
+// ---- Pieces that suit the threads ----
+
+static int64_t pieces_for(const WeftRun *run, int64_t count) {
+  uint32_t flags = run->loop->flags;
+  int threads = weft_thread_count();
+  float each = run->ticks * (float)count / (float)(threads * (flags & WEFT_LOOP_BOUNDED ? PIECE_TICKS : UNEVEN_PIECE_TICKS));
+  int64_t per_thread = flags & WEFT_LOOP_EAGER || each > PIECES_PER_THREAD ? PIECES_PER_THREAD : (int64_t)each + 1;
+  int64_t bins = bins_of(run);
+  if (bins) per_thread = most(1, least(per_thread, count / (64 * bins * threads)));
+  return least(per_thread * threads, WEFT_MAX_PIECES);
+}
+
+// How far the next wave goes.
+static int64_t wave_length(const WeftRun *run, int64_t done, int64_t left) {
+  // Work past an exit is wasted, so a search never runs further ahead than it has come.
+  if (run->loop->flags & WEFT_LOOP_STOPS) left = least(left, most(done, 4 * FIRST_STEP));
+  if (!is_buffered(run->loop)) return left;
+  int64_t longest = (int64_t)BUFFERED_GRAIN * weft_thread_count();
+  return left <= 2 * longest ? left : longest;
+}
+
+static bool run_alone(WeftRun *run, int64_t start, int64_t end) {
+  if (run->loop->flags & WEFT_LOOP_STAGED) return weft_run_wave(run, start, end, end - start, false);
+  uint64_t before = weft_ticks();
+  bool finished = weft_run_stretch(run, run->state, start, end);
+  if (finished) run->ticks = (float)(weft_ticks() - before) / (float)(end - start);
+  return finished;
+}
+
+static bool run_adaptive(WeftRun *run, int64_t count) {
+  const WeftLoop *loop = run->loop;
+  int64_t step = most(loop->lanes, loop->flags & WEFT_LOOP_BOUNDED ? FIRST_STEP : 1);
+  if (run->ticks > 0) step = most(step, (int64_t)(UNEVEN_PIECE_TICKS / run->ticks) / step * step);
+  for (int64_t start = 0, end; start < count; start = end) {
+    int64_t length = wave_length(run, start, count - start);
+    if (wants_help(run, length)) {
+      prepare_to_share(run);
+      end = start + length;
+      if (!weft_run_wave(run, start, end, grain_for(loop, length, pieces_for(run, length)), true)) return false;
+    } else {
+      end = start + least(step, loop->flags & WEFT_LOOP_STAGED ? length : count - start);
+      if (!run_alone(run, start, end)) return false;
+      step = least(2 * step, INT64_MAX / 2);
+    }
+  }
+  return true;
+}
+
+bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t count) {
+  WeftRun run = {loop, inputs, state, .is_flat = lists_are_flat(loop, inputs)};
+  int depth = weft_loop_depth;
+  if (depth >= WEFT_LOOP_DEPTHS && !(loop->flags & (WEFT_LOOP_FIXED | WEFT_LOOP_STAGED)))
+    return weft_run_stretch(&run, state, 0, count);
+  // Threads may race to record a cost. Any of theirs will do, and a small change is not worth a write.
+  float *recorded = &loop->ticks[depth < WEFT_LOOP_DEPTHS ? depth : WEFT_LOOP_DEPTHS - 1], before;
+  __atomic_load(recorded, &before, __ATOMIC_RELAXED);
+  run.ticks = before;
+  for (int i = 0; i < loop->sink_count; i++)
+    if (loop->sinks[i] == WEFT_SINK_DENSE) weft_array_reserve(state[i].array, count);
+  weft_loop_depth++;
+  bool finished = loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, count);
+  weft_loop_depth = depth;
+  if (run.ticks > 1.25F * before || run.ticks < 0.75F * before) __atomic_store(recorded, &run.ticks, __ATOMIC_RELAXED);
+  for (int i = 0; run.owns_lists && i < loop->list_count; i++) weft_release(inputs[i]);
+  return finished;
+}

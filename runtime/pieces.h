@@ -1,0 +1,24 @@
+// Running one stretch of a kernel: alone, or as pieces whose partial states are merged in order.
+#pragma once
+
+#include "loops.h"
+
+typedef struct {
+  WeftLoop *loop;
+  WeftValue *inputs;
+  WeftValue *state;
+  bool is_flat; // all its lists are, as vector code needs
+  bool owns_lists; // they are copies
+  float ticks; // for an index, as last measured
+} WeftRun;
+
+// Each gives false if the body stopped the loop.
+bool weft_run_stretch(const WeftRun *run, WeftValue *state, int64_t start, int64_t end);
+// The pieces have `grain` indices each, bar the last. Updates `ticks`.
+bool weft_run_wave(WeftRun *run, int64_t start, int64_t end, int64_t grain, bool shares);
+
+enum { WEFT_MAX_PIECES = 256 };
+
+// How many kernels are running on this thread, one inside another. Past WEFT_LOOP_DEPTHS there is
+// enough work further out, and they run alone without being measured.
+extern _Thread_local int weft_loop_depth;

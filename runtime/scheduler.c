@@ -1,0 +1,233 @@
+#include "scheduler.h"
+
+#include "runtime.h"
+#include "thread.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+  MAX_THREADS = 256,
+  MAX_NESTING = 8, // of the jobs that one thread offers, and so of the work that it piles up
+  MAX_SEGMENTS = 32,
+  LINE = 128, // keeps what different threads write out of each other's cache lines
+  SPINS_BEFORE_YIELD = 1 << 10,
+  OFFER_TICKS = 2000, // the least work that repays handing some to a spinning worker
+  WAKE_TICKS = 250000, // the work that must pass by before a worker is woken for it
+  IDLE_TICKS = 500000, // how long a worker spins before it sleeps
+};
+
+// A job's pieces lie in segments, one for each thread to start in.
+typedef struct {
+  _Alignas(LINE) atomic_int next;
+} Segment;
+
+enum { JOB_OPEN = 1 << 30 };
+typedef struct {
+  _Alignas(LINE) atomic_int visitors; // the helpers inside it, plus JOB_OPEN while more may come
+  int count, segment_count;
+  void (*run)(void *data, int piece);
+  void *data;
+  Segment segments[MAX_SEGMENTS];
+} Job;
+
+// Jobs belong to their thread for good, so a helper may look at one at any time.
+static Job jobs[MAX_THREADS][MAX_NESTING];
+static _Thread_local int self, nesting;
+
+static struct {
+  _Alignas(LINE) atomic_int threads; // 0 until first asked for
+  atomic_int started; // workers
+  int cpus;
+  _Alignas(LINE) atomic_int spinning; // threads that are looking for work
+  _Alignas(LINE) atomic_int sleeping;
+  atomic_int alarm; // changes to wake the sleepers
+} pool;
+
+// ---- How many threads ----
+
+static int quota_of_control_group(void) {
+  long quota = 0, period = 0;
+  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+  if (!file) return INT_MAX;
+  char text[64], *end;
+  if (fgets(text, sizeof text, file)) {
+    quota = strtol(text, &end, 10);
+    period = strtol(end, NULL, 10);
+  }
+  (void)fclose(file);
+  return quota > 0 && period > 0 ? (int)((quota + period - 1) / period) : INT_MAX;
+}
+
+static int usable_cpus(void) {
+  cpu_set_t allowed;
+  int cpus = sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : CPU_COUNT(&allowed);
+  int quota = quota_of_control_group();
+  if (quota < cpus) cpus = quota;
+  return cpus < MAX_THREADS ? cpus : MAX_THREADS;
+}
+
+static int requested_threads(const char *text) {
+  char *end;
+  long count = strtol(text, &end, 10);
+  if (!*end && count >= 1 && count <= MAX_THREADS) return (int)count;
+  (void)fprintf(stderr, "error: WEFT_THREADS must be a whole number from 1 to %d, not \"%s\"\n",
+                MAX_THREADS, text);
+  weft_terminate(1);
+}
+
+int weft_thread_count(void) {
+  int threads = atomic_load_explicit(&pool.threads, memory_order_relaxed);
+  if (threads) return threads;
+  // No worker exists yet, so nothing races with this.
+  const char *text = getenv("WEFT_THREADS");
+  pool.cpus = usable_cpus();
+  return pool.threads = text && *text ? requested_threads(text) : pool.cpus;
+}
+
+// ---- Doing jobs ----
+
+static int segment_start(const Job *job, int segment) { return job->count * segment / job->segment_count; }
+
+// Relaxed: entering and leaving the job order the pieces' own memory.
+static bool run_unclaimed_pieces(Job *job, int first_segment) {
+  bool ran = false;
+  for (int i = 0; i < job->segment_count; i++) {
+    int segment = (first_segment + i) % job->segment_count, end = segment_start(job, segment + 1);
+    atomic_int *next = &job->segments[segment].next;
+    while (atomic_load_explicit(next, memory_order_relaxed) < end) {
+      int piece = atomic_fetch_add_explicit(next, 1, memory_order_relaxed);
+      if (piece >= end) break;
+      job->run(job->data, piece);
+      ran = true;
+    }
+  }
+  return ran;
+}
+
+static bool help_with(Job *job, int owner, int thread_count) {
+  int visitors = atomic_load_explicit(&job->visitors, memory_order_relaxed);
+  // Acquire: the owner described the job before it opened it.
+  if (!(visitors & JOB_OPEN) ||
+      !atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, visitors + 1, memory_order_acquire, memory_order_relaxed))
+    return false;
+  atomic_fetch_sub_explicit(&pool.spinning, 1, memory_order_relaxed);
+  bool ran = run_unclaimed_pieces(job, (self - owner + thread_count) % thread_count);
+  // Every piece is claimed, so whoever gets here closes the job. Release: the owner reads the results.
+  int closed;
+  visitors = atomic_load_explicit(&job->visitors, memory_order_relaxed);
+  do closed = (visitors - 1) & ~JOB_OPEN;
+  while (!atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, closed, memory_order_release, memory_order_relaxed));
+  atomic_fetch_add_explicit(&pool.spinning, 1, memory_order_relaxed);
+  return ran;
+}
+
+// The outermost jobs come first, since they have the most work.
+static bool help_someone(void) {
+  int thread_count = atomic_load_explicit(&pool.started, memory_order_relaxed) + 1;
+  for (int level = 0; level < MAX_NESTING; level++)
+    for (int owner = 0; owner < thread_count; owner++)
+      if (owner != self && help_with(&jobs[owner][level], owner, thread_count)) return true;
+  return false;
+}
+
+static void relax(unsigned spins) {
+  bool crowded = atomic_load_explicit(&pool.threads, memory_order_relaxed) > pool.cpus;
+  if (crowded || spins % SPINS_BEFORE_YIELD == 0) sched_yield();
+}
+
+// ---- Workers ----
+
+// A job that opens just as its worker goes to sleep is merely done without it.
+static void sleep_until_needed(void) {
+  int alarm = pool.alarm;
+  pool.spinning--;
+  pool.sleeping++;
+  syscall(SYS_futex, &pool.alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
+  pool.sleeping--;
+  pool.spinning++;
+}
+
+static void work(void *index) {
+  self = (int)(intptr_t)index;
+  pool.spinning++;
+  for (;;) {
+    uint64_t idle_since = weft_ticks();
+    for (unsigned spins = 1; !help_someone(); spins++) {
+      relax(spins);
+      if (spins % 64 || weft_ticks() - idle_since < IDLE_TICKS) continue;
+      sleep_until_needed();
+      idle_since = weft_ticks();
+    }
+  }
+}
+
+static void rouse_workers(void) {
+  // Only the first thread exists before the workers do.
+  if (!self && !pool.started) {
+    while (pool.started + 1 < pool.threads && weft_thread_start(work, (void *)(intptr_t)(pool.started + 1))) pool.started++;
+    if (!pool.started) pool.threads = 1;
+  } else if (atomic_load_explicit(&pool.sleeping, memory_order_relaxed)) {
+    pool.alarm++;
+    syscall(SYS_futex, &pool.alarm, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  }
+}
+
+// ---- Offering jobs ----
+
+static _Thread_local float missed_ticks;
+
+bool weft_worth_sharing(float ticks) {
+  if (ticks < OFFER_TICKS || nesting == MAX_NESTING) return false;
+  // Outside any job every worker is free, and asking would cost a cache miss.
+  bool all_free = !self && !nesting && atomic_load_explicit(&pool.started, memory_order_relaxed);
+  bool any_asleep = atomic_load_explicit(&pool.sleeping, memory_order_relaxed);
+  if (all_free && !any_asleep) return true;
+  if (atomic_load_explicit(&pool.spinning, memory_order_relaxed)) return true;
+  if (atomic_load_explicit(&pool.started, memory_order_relaxed) && !any_asleep) return false;
+  // Many small jobs repay a wake-up as well as one large one does.
+  missed_ticks += ticks;
+  if (missed_ticks < WAKE_TICKS) return false;
+  missed_ticks = 0;
+  return weft_thread_count() > 1;
+}
+
+static void await_visitors(Job *job) {
+  // Acquire: the visitors wrote their results before they left.
+  if (!(atomic_fetch_and_explicit(&job->visitors, ~JOB_OPEN, memory_order_acquire) & ~JOB_OPEN)) return;
+  unsigned spins = 1;
+  // Most waits are over before it is worth telling anyone.
+  for (; spins < SPINS_BEFORE_YIELD; spins++)
+    if (!atomic_load_explicit(&job->visitors, memory_order_acquire)) return;
+  pool.spinning++;
+  for (; atomic_load_explicit(&job->visitors, memory_order_acquire); spins++)
+    if (!help_someone()) relax(spins);
+  pool.spinning--;
+}
+
+void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data) {
+  int threads = weft_thread_count();
+  if (threads == 1 || count == 1 || nesting == MAX_NESTING) {
+    for (int piece = 0; piece < count; piece++) run(data, piece);
+    return;
+  }
+  Job *job = &jobs[self][nesting++];
+  int segments = threads < count ? threads : count;
+  job->count = count;
+  job->segment_count = segments < MAX_SEGMENTS ? segments : MAX_SEGMENTS;
+  job->run = run;
+  job->data = data;
+  for (int i = 0; i < job->segment_count; i++)
+    atomic_store_explicit(&job->segments[i].next, segment_start(job, i), memory_order_relaxed);
+  atomic_store_explicit(&job->visitors, JOB_OPEN, memory_order_release);
+  rouse_workers();
+  run_unclaimed_pieces(job, 0);
+  await_visitors(job);
+  nesting--;
+}

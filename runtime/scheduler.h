@@ -1,0 +1,18 @@
+// The pool of threads. Workers start when a job first needs them, and sleep when there is none.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// WEFT_THREADS, or the CPUs that this process may use.
+int weft_thread_count(void);
+
+// A clock that is cheap to read and counts a few thousand to the microsecond.
+static inline uint64_t weft_ticks(void) { return __builtin_ia32_rdtsc(); }
+
+// Whether a job of this many ticks, offered now, would get help that repays the offer.
+bool weft_worth_sharing(float ticks);
+
+// Calls `run` once for each piece, on whichever threads are free, and returns when all are done.
+// A thread tends to get the same pieces each time, so repeated loops find their data in its cache.
+void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data);

@@ -1,0 +1,192 @@
+// A kernel's vector functions: the loop around the body, and the trials that choose its lanes.
+#include "codegen/simd.h"
+
+enum {
+  MAX_TRIALS = 40,
+  NARROWEST_GUESS = 24, // narrow lanes are no use if they hold only fewer indices than this
+  WIDE_GUESS = 31,
+  GENERAL_INDEX_BITS = 62,
+  COSTLY_BODY = 24, // a scalar tail would take too long
+  REGISTER_BUDGET = 240, // operations in flight
+};
+
+static Ref function_of(Gen *g) { return LLVMGetBasicBlockParent(current_block(g)); }
+
+static Lanes index_lanes(Simd *s, Ref position, Ref count) {
+  Gen *g = s->g;
+  bool descends = s->code->loop->loop.descending && !s->code->kernel->ignores_order;
+  Ref first = descends ? binary(g, LLVMSub, with(g, LLVMSub, count, 1), position) : position;
+  return (Lanes){FORM_AFFINE, val_of(g, KINDS_INT, first), descends ? -1 : 1, .range = {0, (INT64_C(1) << s->plan.guessed_bits) - 1}};
+}
+
+// Gives the idle lanes the next indices, runs the body, and returns the position after those.
+static Ref emit_refilling_iteration(Simd *s, Ref position, Ref end) {
+  Gen *g = s->g;
+  Wide fresh = mask_not(s, wide_load(s, s->masks, s->waiting)), indices = {{0}};
+  EACH_PART(p, s) {
+    Ref next = binary(g, LLVMAdd, splat(g, position, s->lanes), lane_numbers(s->ints, 0, 1));
+    indices.part[p] = intrinsic(g, "llvm.x86.avx512.mask.expand", REFS(next, integer(s->ints, 0), fresh.part[p]));
+    position = binary(g, LLVMAdd, position, count_lanes(s, fresh.part[p]));
+    fresh.part[p] = both(g, fresh.part[p], compare(g, LLVMIntSLT, indices.part[p], splat(g, end, s->lanes)));
+  }
+  need_width(s, FULL_RANGE);
+  bind_lanes(s, s->code->loop->loop.index, varying_ints(s, indices, (Range){0, (INT64_C(1) << s->plan.guessed_bits) - 1}));
+  simd_refilled_body(s, fresh);
+  return intrinsic(g, "llvm.smin", REFS(position, end));
+}
+
+static Ref emit_iteration(Simd *s, Ref position, Ref end, Ref count) {
+  Gen *g = s->g;
+  const Expr *loop = s->code->loop;
+  if (s->plan.refills) return emit_refilling_iteration(s, position, end);
+  Wide mask = s->plan.masks_tail ? lanes_below(s, binary(g, LLVMSub, end, position)) : all_lanes(s);
+  bind_lanes(s, loop->loop.index, index_lanes(s, position, count));
+  Lanes result = simd_value(s, loop->loop.body, mask);
+  if (s->code->kernel->may_stop) flag(s, mask_and(s, mask, mask_not(s, truth_of(s, result))));
+  return with(g, LLVMAdd, position, s->parts * s->lanes);
+}
+
+static void emit_vector_loop(Simd *s, Ref count) {
+  Gen *g = s->g;
+  const Kernel *kernel = s->code->kernel;
+  Ref start = parameter(g, 2), end = parameter(g, 3), reached = local(g, g->i64);
+  store(g, start, reached, MEMORY_ANY);
+  BasicBlock entry = current_block(g);
+  enter(g, g->frame->bail = new_block(g));
+  LLVMBuildRet(g->builder, load(g, g->i64, reached, MEMORY_ANY));
+  enter(g, entry);
+  bool descends = s->code->loop->loop.descending && !kernel->ignores_order;
+  Ref most = with(g, LLVMAdd, start, s->parts * s->lanes * block_iterations(kernel));
+  end = intrinsic(g, "llvm.smin", REFS(end, most));
+  if (!s->plan.masks_tail) end = binary(g, LLVMAdd, start, with(g, LLVMAnd, binary(g, LLVMSub, end, start), -s->parts * s->lanes));
+  guard(s, compare(g, LLVMIntSLT, start, end));
+  guard(s, compare_with(g, LLVMIntSLE, descends ? count : end, INT64_C(1) << s->plan.guessed_bits));
+  open_sinks(s, start, end);
+  if (s->plan.refills) s->waiting = wide_locals(s, integer(s->masks, 0));
+  BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);
+  continue_in(g, head);
+  Ref position = phi(g, start, before), next = emit_iteration(s, position, end, count);
+  if (sinks_can_resume(kernel) || kernel->may_stop) {
+    test_flags(s);
+    clear_flags(s);
+  }
+  if (sinks_can_resume(kernel)) {
+    finish_iteration(s);
+    store(g, next, reached, MEMORY_ANY);
+  }
+  Ref goes_on = compare(g, LLVMIntSLT, next, end);
+  if (s->plan.refills) goes_on = either(g, goes_on, any_lane(s, wide_load(s, s->masks, s->waiting)));
+  phi_add(g, position, next);
+  branch(g, goes_on, head, done, LIKELY);
+  enter(g, done);
+  test_flags(s);
+  commit_sinks(s);
+  LLVMBuildRet(g->builder, end);
+}
+
+// Emits the function once. Returns NULL, having removed it, unless that taught nothing new.
+static Ref run_trial(Simd *s) {
+  Gen *g = s->g;
+  Simd kept = *s;
+  int lanes = g->machine.vector_bits / s->plan.width;
+  *s = (Simd){g, kept.code, kept.plan, kept.plan.parts, lanes,
+              LLVMVectorType(LLVMIntTypeInContext(g->context, kept.plan.width), lanes),
+              LLVMVectorType(g->f64, lanes), LLVMVectorType(g->i1, lanes), kept.shapes, kept.abandoned, kept.divergent,
+              .values = arena_map(g->cx), .needed_width = 8, .refilled = kept.refilled};
+  LLVMTypeRef type = LLVMFunctionType(g->i64, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
+  Ref count = open_kernel_function(g, s->code, s->plan.guesses ? "simd" : "simd-general", type), function = function_of(g);
+  if (!setjmp(s->refused)) emit_vector_loop(s, count);
+  close_function(g);
+  if (!s->learned && !s->refusal.reason) return function;
+  LLVMDeleteFunction(function);
+  return NULL;
+}
+
+// Returns NULL if the body has no vector form.
+static Ref settle(Simd *s, Plan plan) {
+  Ctx *cx = s->g->cx;
+  s->plan = plan;
+  s->shapes = arena_map(cx);
+  s->abandoned = arena_map(cx);
+  s->divergent = arena_map(cx);
+  for (int trial = 0; trial < MAX_TRIALS; trial++) {
+    Ref function = run_trial(s);
+    if (function || s->refusal.reason) return function;
+  }
+  s->refusal = (Obstacle){"its inner loops carry too many changing values", NULL};
+  return NULL;
+}
+
+// The lane width that a plan needs, or 0 if it has no vector form.
+static int width_needed(Simd *s, Plan plan) {
+  plan.parts = 1;
+  Ref function = settle(s, plan);
+  if (function) LLVMDeleteFunction(function);
+  return function ? s->needed_width : 0;
+}
+
+// The narrowest lanes, with the largest guess at the index that they allow.
+static Plan narrowest(Simd *s, Plan wide) {
+  Plan plan = wide;
+  plan.tries_narrow = true;
+  plan.guessed_bits = NARROWEST_GUESS;
+  int width = width_needed(s, plan);
+  if (!width || width == 64) return wide;
+  for (plan.guessed_bits = 32; width_needed(s, plan) != width;) plan.guessed_bits--;
+  plan.width = width;
+  return plan;
+}
+
+static bool has_counter(const Simd *s, const Label *label) {
+  for (int i = 0; i < label->params.count; i++) {
+    const Lanes *param = g_hash_table_lookup(s->values, label->params.vars[i]);
+    if (param && param->form == FORM_UNIFORM) return true;
+  }
+  return false;
+}
+
+// The one inner loop that is worth refilling: its lanes leave at very different times, since no
+// shared counter bounds it, and nothing after it cares in what order they do.
+static const Expr *loop_to_refill(const Simd *s) {
+  const Kernel *kernel = s->code->kernel;
+  for (int i = 0; i < kernel->sink_count; i++)
+    if (kernel->sinks[i].kind != SINK_FOLD || slot_type(kernel->sinks[i].var)->kinds & KIND_FLOAT) return NULL;
+  if (!s->g->machine.has_masks || kernel->may_stop) return NULL;
+  for (const Expr *e = s->code->loop->loop.body; e->kind == EXPR_LET; e = e->let.body) {
+    const Expr *value = e->let.value;
+    bool is_bounded = true;
+    expr_cost(value, NULL, &is_bounded);
+    if (e->let.params && (!ir_let_var(e) || ir_let_var(e)->is_slot)) return NULL;
+    if (is_bounded) continue;
+    bool is_loop = value->kind == EXPR_JOIN && value->join.label->is_loop && e->let.params;
+    return is_loop && g_hash_table_contains(s->divergent, value->join.label) && !has_counter(s, value->join.label) ? value : NULL;
+  }
+  return NULL;
+}
+
+static int parts_for(const Simd *s) {
+  int parts = s->g->machine.has_masks ? 4 : 2;
+  while (parts > 1 && parts * s->cost > REGISTER_BUDGET) parts /= 2;
+  return parts;
+}
+
+VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
+  const Kernel *kernel = code->kernel;
+  Simd s = {.g = g, .code = code};
+  Plan plan = {64, 1, true, WIDE_GUESS, .masks_tail = !kernel->is_bounded || kernel->cost >= COSTLY_BODY};
+  LoopReport *report = code->loop->loop.report;
+  if (!width_needed(&s, plan)) {
+    if (report) report->not_simd = s.refusal;
+    return (VectorCode){0};
+  }
+  if (report) report->simd = true;
+  plan.parts = parts_for(&s);
+  plan.refills = (s.refilled = loop_to_refill(&s));
+  if (plan.refills && !width_needed(&s, plan)) plan.refills = false;
+  Plan first = plan.refills ? plan : narrowest(&s, plan);
+  VectorCode vector = {{settle(&s, first)}, s.parts * s.lanes, .resumes = sinks_can_resume(kernel)};
+  vector.block = vector.lanes * block_iterations(kernel);
+  plan = (Plan){64, MIN(plan.parts, 2), false, GENERAL_INDEX_BITS, false, plan.masks_tail, plan.refills};
+  vector.functions[1] = settle(&s, plan);
+  return vector;
+}

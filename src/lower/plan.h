@@ -1,0 +1,40 @@
+// What the files that plan kernels share.
+#pragma once
+
+#include "ir/kernel.h"
+
+// What running some code, with all that it calls, may touch. A place is a Site, or NULL for any
+// container that inference lost track of.
+typedef struct {
+  const Expr *effect; // some node that does I/O, or NULL
+  bool reads_anything; // as `equal?` may
+  GHashTable *reads, *writes; // place to some node that does so
+  GHashTable *statics; // the indices of those that it reads
+  GHashTable *callees;
+} Footprint;
+
+Footprint footprint_new(Ctx *cx);
+void footprint_add(Footprint *footprint, const Expr *node); // the node alone, and what it calls
+// Adds to `places` every place that a value of this type reaches.
+void add_reachable(const Program *program, GHashTable *places, const Type *type);
+// Some node that `accesses` has for one of `places`, or NULL.
+const Expr *first_access(GHashTable *accesses, GHashTable *places);
+
+typedef struct {
+  Ctx *cx;
+  Program *program;
+  Expr *loop;
+  GPtrArray *free; // the loop's variables from outside
+  GPtrArray *nodes; // every PRIM and CALL in its body
+  GArray *sinks;
+  GHashTable *explained; // the nodes that a sink accounts for
+  Obstacle obstacle; // the first reason found for running in order
+} Planner;
+
+// Adds a sink for each outer slot, builder and vector whose uses fit one.
+void find_sinks(Planner *p);
+// Finds the part of the body that must run in order, and makes the sinks that feed it.
+bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places);
+
+bool is_outer(const Planner *p, const Expr *atom);
+void note_obstacle(Planner *p, const char *reason, const char *hint);
