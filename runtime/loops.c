@@ -27,9 +27,13 @@ static int64_t grain_for(const WeftLoop *loop, int64_t count, int64_t pieces) {
   return ((count - 1) / pieces / unit + 1) * unit;
 }
 
-static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) { return memchr(loop->sinks, kind, loop->sink_count); }
+static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) {
+  return memchr(loop->sinks, kind, loop->sink_count);
+}
 
-static bool is_buffered(const WeftLoop *loop) { return has_sink(loop, WEFT_SINK_SPARSE) || loop->flags & WEFT_LOOP_STAGED; }
+static bool is_buffered(const WeftLoop *loop) {
+  return has_sink(loop, WEFT_SINK_SPARSE) || loop->flags & WEFT_LOOP_STAGED;
+}
 
 static bool lists_are_flat(const WeftLoop *loop, const WeftValue *inputs) {
   for (int i = 0; i < loop->list_count; i++)
@@ -46,9 +50,11 @@ static int64_t bins_of(const WeftRun *run) {
 
 static bool wants_help(const WeftRun *run, int64_t count) {
   const WeftLoop *loop = run->loop;
-  if (!(loop->flags & WEFT_LOOP_PARALLEL) || count < 2 || weft_loop_depth > WEFT_LOOP_DEPTHS) return false;
+  if (!(loop->flags & WEFT_LOOP_PARALLEL) || count < 2 || weft_loop_depth > WEFT_LOOP_DEPTHS)
+    return false;
   if (loop->flags & WEFT_LOOP_EAGER) return weft_thread_count() > 1;
-  if ((loop->flags & WEFT_LOOP_COUNTS_OFTEN || !run->is_flat) && run->ticks < SHARED_INDEX_TICKS) return false;
+  if ((loop->flags & WEFT_LOOP_COUNTS_OFTEN || !run->is_flat) && run->ticks < SHARED_INDEX_TICKS)
+    return false;
   return count > 8 * bins_of(run) && weft_worth_sharing(run->ticks * (float)count);
 }
 
@@ -72,7 +78,8 @@ static void prepare_to_share(WeftRun *run) {
 
 static bool run_fixed(WeftRun *run, int64_t count) {
   const WeftLoop *loop = run->loop;
-  int64_t smallest = loop->flags & WEFT_LOOP_BOUNDED ? FIXED_GRAIN : most(loop->lanes, 1), pieces = 1;
+  int64_t smallest = loop->flags & WEFT_LOOP_BOUNDED ? FIXED_GRAIN : most(loop->lanes, 1),
+          pieces = 1;
   while (pieces < WEFT_MAX_PIECES && count / (2 * pieces) >= smallest) pieces *= 2;
   int64_t grain = grain_for(loop, count, pieces);
   if (pieces == 1) return weft_run_stretch(run, run->state, 0, count);
@@ -91,8 +98,10 @@ static bool run_fixed(WeftRun *run, int64_t count) {
 static int64_t pieces_for(const WeftRun *run, int64_t count) {
   uint32_t flags = run->loop->flags;
   int threads = weft_thread_count();
-  float each = run->ticks * (float)count / (float)(threads * (flags & WEFT_LOOP_BOUNDED ? PIECE_TICKS : UNEVEN_PIECE_TICKS));
-  int64_t per_thread = flags & WEFT_LOOP_EAGER || each > PIECES_PER_THREAD ? PIECES_PER_THREAD : (int64_t)each + 1;
+  float each = run->ticks * (float)count /
+               (float)(threads * (flags & WEFT_LOOP_BOUNDED ? PIECE_TICKS : UNEVEN_PIECE_TICKS));
+  int64_t per_thread =
+      flags & WEFT_LOOP_EAGER || each > PIECES_PER_THREAD ? PIECES_PER_THREAD : (int64_t)each + 1;
   int64_t bins = bins_of(run);
   if (bins) per_thread = most(1, least(per_thread, count / (64 * bins * threads)));
   return least(per_thread * threads, WEFT_MAX_PIECES);
@@ -108,7 +117,8 @@ static int64_t wave_length(const WeftRun *run, int64_t done, int64_t left) {
 }
 
 static bool run_alone(WeftRun *run, int64_t start, int64_t end) {
-  if (run->loop->flags & WEFT_LOOP_STAGED) return weft_run_wave(run, start, end, end - start, false);
+  if (run->loop->flags & WEFT_LOOP_STAGED)
+    return weft_run_wave(run, start, end, end - start, false);
   uint64_t before = weft_ticks();
   bool finished = weft_run_stretch(run, run->state, start, end);
   if (finished) run->ticks = (float)(weft_ticks() - before) / (float)(end - start);
@@ -124,7 +134,8 @@ static bool run_adaptive(WeftRun *run, int64_t count) {
     if (wants_help(run, length)) {
       prepare_to_share(run);
       end = start + length;
-      if (!weft_run_wave(run, start, end, grain_for(loop, length, pieces_for(run, length)), true)) return false;
+      if (!weft_run_wave(run, start, end, grain_for(loop, length, pieces_for(run, length)), true))
+        return false;
     } else {
       end = start + least(step, loop->flags & WEFT_LOOP_STAGED ? length : count - start);
       if (!run_alone(run, start, end)) return false;
@@ -139,16 +150,19 @@ bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t 
   int depth = weft_loop_depth;
   if (depth >= WEFT_LOOP_DEPTHS && !(loop->flags & (WEFT_LOOP_FIXED | WEFT_LOOP_STAGED)))
     return weft_run_stretch(&run, state, 0, count);
-  // Threads may race to record a cost. Any of theirs will do, and a small change is not worth a write.
+  // Threads may race to record a cost. Any of theirs will do, and a small change is not worth a
+  // write.
   float *recorded = &loop->ticks[depth < WEFT_LOOP_DEPTHS ? depth : WEFT_LOOP_DEPTHS - 1], before;
   __atomic_load(recorded, &before, __ATOMIC_RELAXED);
   run.ticks = before;
   for (int i = 0; i < loop->sink_count; i++)
     if (loop->sinks[i] == WEFT_SINK_DENSE) weft_array_reserve(state[i].array, count);
   weft_loop_depth++;
-  bool finished = loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, count);
+  bool finished =
+      loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, count);
   weft_loop_depth = depth;
-  if (run.ticks > 1.25F * before || run.ticks < 0.75F * before) __atomic_store(recorded, &run.ticks, __ATOMIC_RELAXED);
+  if (run.ticks > 1.25F * before || run.ticks < 0.75F * before)
+    __atomic_store(recorded, &run.ticks, __ATOMIC_RELAXED);
   for (int i = 0; run.owns_lists && i < loop->list_count; i++) weft_release(inputs[i]);
   return finished;
 }

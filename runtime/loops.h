@@ -35,7 +35,8 @@ typedef struct {
   bool (*scalar)(const WeftValue *inputs, WeftValue *state, int64_t start, int64_t end);
   // The first guesses more and is faster; either may be NULL. Each takes at most one block, and
   // gives the index up to which it has finished. It never fails.
-  int64_t (*vector[WEFT_LOOP_TIERS])(const WeftValue *inputs, WeftValue *state, int64_t start, int64_t end);
+  int64_t (*vector[WEFT_LOOP_TIERS])(const WeftValue *inputs, WeftValue *state, int64_t start,
+                                     int64_t end);
   // Gives false, having changed nothing, if the partial must be replayed. May be NULL.
   bool (*merge)(const WeftValue *inputs, WeftValue *state, const WeftValue *partial);
   const uint8_t *sinks; // of WeftSinkKind

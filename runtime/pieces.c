@@ -13,7 +13,8 @@ static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // ---- One thread ----
 
-static int64_t run_vectors(const WeftRun *run, WeftValue *state, int64_t start, int64_t end, int *tier) {
+static int64_t run_vectors(const WeftRun *run, WeftValue *state, int64_t start, int64_t end,
+                           int *tier) {
   const WeftLoop *loop = run->loop;
   for (int i = *tier; i < WEFT_LOOP_TIERS && loop->vector[i]; i++) {
     int64_t reached = loop->vector[i](run->inputs, state, start, end);
@@ -27,9 +28,11 @@ static int64_t run_vectors(const WeftRun *run, WeftValue *state, int64_t start, 
 
 bool weft_run_stretch(const WeftRun *run, WeftValue *state, int64_t start, int64_t end) {
   const WeftLoop *loop = run->loop;
-  int64_t first_replay = loop->flags & WEFT_LOOP_RESUMES ? loop->lanes : loop->block, replay = first_replay;
+  int64_t first_replay = loop->flags & WEFT_LOOP_RESUMES ? loop->lanes : loop->block,
+          replay = first_replay;
   for (int tier = 0; loop->vector[0] && run->is_flat && start < end;) {
-    int64_t reached = run_vectors(run, state, start, start + least(loop->block, end - start), &tier);
+    int64_t reached =
+        run_vectors(run, state, start, start + least(loop->block, end - start), &tier);
     if (reached > start) {
       start = reached;
       replay = first_replay;
@@ -64,7 +67,9 @@ typedef struct {
   atomic_int first_unfinished; // pieces after it are of no use
 } Wave;
 
-static Piece *piece_at(const Wave *wave, int index) { return (Piece *)(wave->pieces + index * wave->piece_size); }
+static Piece *piece_at(const Wave *wave, int index) {
+  return (Piece *)(wave->pieces + index * wave->piece_size);
+}
 static int64_t piece_start(const Wave *wave, int index) {
   return wave->start + least(index * wave->grain, wave->end - wave->start);
 }
@@ -75,23 +80,30 @@ static void *end_of(const WeftArray *array, int64_t extra) {
 
 // A builder whose elements are the piece's own part of the true one's.
 static WeftArray *view_into(const WeftArray *whole, WeftArray *view, int64_t offset) {
-  *view = (WeftArray){.header.shape = whole->header.shape, .data = end_of(whole, offset), .capacity = INT64_MAX};
+  *view = (WeftArray){
+      .header.shape = whole->header.shape, .data = end_of(whole, offset), .capacity = INT64_MAX};
   return view;
 }
 
 static WeftValue start_partial(const Wave *wave, int index, int sink) {
   const WeftLoop *loop = wave->run.loop;
   const WeftValue *state = wave->run.state, seed = state[loop->sink_count + sink];
-  WeftArray *views = (WeftArray *)(piece_at(wave, index)->partial + loop->sink_count), *array = NULL;
+  WeftArray *views = (WeftArray *)(piece_at(wave, index)->partial + loop->sink_count),
+            *array = NULL;
   switch ((WeftSinkKind)loop->sinks[sink]) {
   case WEFT_SINK_VALUE: return weft_retain(seed);
-  case WEFT_SINK_DENSE: array = view_into(state[sink].array, &views[sink], index * wave->grain); break;
+  case WEFT_SINK_DENSE:
+    array = view_into(state[sink].array, &views[sink], index * wave->grain);
+    break;
   case WEFT_SINK_SPARSE: array = weft_builder_new(weft_layout(state[sink].array)); break;
   case WEFT_SINK_STAGE: array = weft_builder_new((WeftLayout)seed.integer); break;
-  case WEFT_SINK_TALLY: array = weft_make_vector(WEFT_I64, state[sink].array->length, weft_int(0)); break;
+  case WEFT_SINK_TALLY:
+    array = weft_make_vector(WEFT_I64, state[sink].array->length, weft_int(0));
+    break;
   }
   bool grows = loop->sinks[sink] == WEFT_SINK_SPARSE || loop->sinks[sink] == WEFT_SINK_STAGE;
-  if (grows && loop->flags & WEFT_LOOP_BOUNDED) weft_array_reserve(array, wave->grain + loop->lanes);
+  if (grows && loop->flags & WEFT_LOOP_BOUNDED)
+    weft_array_reserve(array, wave->grain + loop->lanes);
   return weft_tagged(WEFT_VECTOR, array);
 }
 
@@ -102,8 +114,10 @@ static Outcome attempt(bool (*action)(const Wave *, int), const Wave *wave, int 
   volatile Outcome outcome = PIECE_FAILED;
   weft_catcher = &catcher;
   weft_loop_depth = wave->depth;
-  if (setjmp(catcher.jump)) piece_at(wave, index)->message = catcher.message;
-  else outcome = action(wave, index) ? PIECE_FINISHED : PIECE_STOPPED;
+  if (setjmp(catcher.jump))
+    piece_at(wave, index)->message = catcher.message;
+  else
+    outcome = action(wave, index) ? PIECE_FINISHED : PIECE_STOPPED;
   weft_catcher = outer;
   weft_loop_depth = depth;
   return outcome;
@@ -111,8 +125,10 @@ static Outcome attempt(bool (*action)(const Wave *, int), const Wave *wave, int 
 
 static bool compute_piece(const Wave *wave, int index) {
   Piece *piece = piece_at(wave, index);
-  for (int i = 0; i < wave->run.loop->sink_count; i++) piece->partial[i] = start_partial(wave, index, i);
-  return weft_run_stretch(&wave->run, piece->partial, piece_start(wave, index), piece_start(wave, index + 1));
+  for (int i = 0; i < wave->run.loop->sink_count; i++)
+    piece->partial[i] = start_partial(wave, index, i);
+  return weft_run_stretch(&wave->run, piece->partial, piece_start(wave, index),
+                          piece_start(wave, index + 1));
 }
 
 static void run_piece(void *data, int index) {
@@ -125,14 +141,16 @@ static void run_piece(void *data, int index) {
   piece->outcome = attempt(compute_piece, wave, index);
   piece->ticks = (float)(weft_ticks() - before);
   while (piece->outcome != PIECE_FINISHED && index < first &&
-         !atomic_compare_exchange_weak(&wave->first_unfinished, &first, index)) {}
+         !atomic_compare_exchange_weak(&wave->first_unfinished, &first, index)) {
+  }
 }
 
 // ---- Merging ----
 
 static bool merge_values(const Wave *wave, int index) {
   const WeftRun *run = &wave->run;
-  return !run->loop->merge || run->loop->merge(run->inputs, run->state, piece_at(wave, index)->partial);
+  return !run->loop->merge ||
+         run->loop->merge(run->inputs, run->state, piece_at(wave, index)->partial);
 }
 
 static void add_counts(WeftArray *total, const WeftArray *part) {
@@ -152,7 +170,8 @@ static void merge_arrays(const Wave *wave, Piece *piece) {
       weft_array_reserve(whole, part->length);
       views[i].length = whole->length;
     }
-    if (loop->sinks[i] == WEFT_SINK_SPARSE || loop->sinks[i] == WEFT_SINK_DENSE) whole->length += part->length;
+    if (loop->sinks[i] == WEFT_SINK_SPARSE || loop->sinks[i] == WEFT_SINK_DENSE)
+      whole->length += part->length;
   }
 }
 
@@ -172,15 +191,20 @@ static void copy_sparse(void *data, int index) {
   }
 }
 
-static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) { return memchr(loop->sinks, kind, loop->sink_count); }
+static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) {
+  return memchr(loop->sinks, kind, loop->sink_count);
+}
 
 static bool merge_piece(const Wave *wave, int index) {
   Piece *piece = piece_at(wave, index);
   uint32_t flags = wave->run.loop->flags;
   if (flags & WEFT_LOOP_STAGED) merge_values(wave, index); // as far as it got, if it failed
-  if (piece->outcome == PIECE_FAILED && flags & (WEFT_LOOP_STAGED | WEFT_LOOP_STORES)) weft_raise(piece->message);
+  if (piece->outcome == PIECE_FAILED && flags & (WEFT_LOOP_STAGED | WEFT_LOOP_STORES))
+    weft_raise(piece->message);
   if (piece->outcome != PIECE_FINISHED) return false;
-  if (!(flags & WEFT_LOOP_STAGED) && wave->run.loop->merge && attempt(merge_values, wave, index) != PIECE_FINISHED) return false;
+  if (!(flags & WEFT_LOOP_STAGED) && wave->run.loop->merge &&
+      attempt(merge_values, wave, index) != PIECE_FINISHED)
+    return false;
   merge_arrays(wave, piece);
   return true;
 }
@@ -191,7 +215,8 @@ static void discard_piece(const Wave *wave, int index, bool was_merged) {
   if (piece->message) free(piece->message);
   for (int i = 0; i < loop->sink_count && piece->outcome != PIECE_SKIPPED; i++) {
     WeftValue value = piece->partial[i];
-    if (loop->sinks[i] != WEFT_SINK_DENSE) weft_release(value);
+    if (loop->sinks[i] != WEFT_SINK_DENSE)
+      weft_release(value);
     else if (!was_merged && weft_is_counted(value))
       for (int64_t j = 0; j < value.array->length; j++) weft_release(weft_element(value.array, j));
   }
@@ -214,12 +239,14 @@ static void run_all(int count, void (*run)(void *, int), Wave *wave, bool shares
 bool weft_run_wave(WeftRun *run, int64_t start, int64_t end, int64_t grain, bool shares) {
   const WeftLoop *loop = run->loop;
   int count = (int)((end - start - 1) / grain + 1), merged = 0;
-  size_t piece_size = (sizeof(Piece) + loop->sink_count * (sizeof(WeftValue) + sizeof(WeftArray)) + 63) & -64;
+  size_t piece_size =
+      (sizeof(Piece) + loop->sink_count * (sizeof(WeftValue) + sizeof(WeftArray)) + 63) & -64;
   _Alignas(64) char pieces[count * piece_size];
   Wave wave = {*run, start, end, grain, weft_loop_depth, piece_size, pieces, count};
   run_all(count, run_piece, &wave, shares);
   float ticks = 0;
-  for (; merged < count && merge_piece(&wave, merged); merged++) ticks += piece_at(&wave, merged)->ticks;
+  for (; merged < count && merge_piece(&wave, merged); merged++)
+    ticks += piece_at(&wave, merged)->ticks;
   if (merged && has_sink(loop, WEFT_SINK_SPARSE)) run_all(merged, copy_sparse, &wave, shares);
   for (int i = 0; i < count; i++) discard_piece(&wave, i, i < merged);
   int64_t reached = piece_start(&wave, merged);

@@ -93,7 +93,9 @@ int weft_thread_count(void) {
 
 // ---- Doing jobs ----
 
-static int segment_start(const Job *job, int segment) { return job->count * segment / job->segment_count; }
+static int segment_start(const Job *job, int segment) {
+  return job->count * segment / job->segment_count;
+}
 
 // Relaxed: entering and leaving the job order the pieces' own memory.
 static bool run_unclaimed_pieces(Job *job, int first_segment) {
@@ -115,15 +117,18 @@ static bool help_with(Job *job, int owner, int thread_count) {
   int visitors = atomic_load_explicit(&job->visitors, memory_order_relaxed);
   // Acquire: the owner described the job before it opened it.
   if (!(visitors & JOB_OPEN) ||
-      !atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, visitors + 1, memory_order_acquire, memory_order_relaxed))
+      !atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, visitors + 1,
+                                             memory_order_acquire, memory_order_relaxed))
     return false;
   atomic_fetch_sub_explicit(&pool.spinning, 1, memory_order_relaxed);
   bool ran = run_unclaimed_pieces(job, (self - owner + thread_count) % thread_count);
-  // Every piece is claimed, so whoever gets here closes the job. Release: the owner reads the results.
+  // Every piece is claimed, so whoever gets here closes the job. Release: the owner reads the
+  // results.
   int closed;
   visitors = atomic_load_explicit(&job->visitors, memory_order_relaxed);
   do closed = (visitors - 1) & ~JOB_OPEN;
-  while (!atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, closed, memory_order_release, memory_order_relaxed));
+  while (!atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, closed,
+                                                memory_order_release, memory_order_relaxed));
   atomic_fetch_add_explicit(&pool.spinning, 1, memory_order_relaxed);
   return ran;
 }
@@ -171,7 +176,9 @@ static void work(void *index) {
 static void rouse_workers(void) {
   // Only the first thread exists before the workers do.
   if (!self && !pool.started) {
-    while (pool.started + 1 < pool.threads && weft_thread_start(work, (void *)(intptr_t)(pool.started + 1))) pool.started++;
+    while (pool.started + 1 < pool.threads &&
+           weft_thread_start(work, (void *)(intptr_t)(pool.started + 1)))
+      pool.started++;
     if (!pool.started) pool.threads = 1;
   } else if (atomic_load_explicit(&pool.sleeping, memory_order_relaxed)) {
     pool.alarm++;
@@ -200,7 +207,8 @@ bool weft_worth_sharing(float ticks) {
 
 static void await_visitors(Job *job) {
   // Acquire: the visitors wrote their results before they left.
-  if (!(atomic_fetch_and_explicit(&job->visitors, ~JOB_OPEN, memory_order_acquire) & ~JOB_OPEN)) return;
+  if (!(atomic_fetch_and_explicit(&job->visitors, ~JOB_OPEN, memory_order_acquire) & ~JOB_OPEN))
+    return;
   unsigned spins = 1;
   // Most waits are over before it is worth telling anyone.
   for (; spins < SPINS_BEFORE_YIELD; spins++)

@@ -92,7 +92,9 @@ Val load_element(Gen *g, Ref array, Ref index, Forms layouts, const Type *type) 
 }
 
 // A mutable vector that has escaped may be given anything, so it is boxed.
-static Forms mutable_layouts(const Type *vector) { return vector->wild ? 1 << WEFT_BOXED : type_vector_layouts(vector); }
+static Forms mutable_layouts(const Type *vector) {
+  return vector->wild ? 1 << WEFT_BOXED : type_vector_layouts(vector);
+}
 
 static Val store_element(Gen *g, Val vector, Ref index, Val v, bool is_new) {
   const Type *held = type_of(g->cx, type_content_kinds(vector.type, KIND_VECTOR) | v.type->kinds);
@@ -147,7 +149,8 @@ Val emit_push(Gen *g, const Origin *at, Val builder, Val v, Forms layouts) {
   continue_in(g, ready);
   store(g, with(g, LLVMAdd, length, 1), offset(g, array, offsetof(WeftArray, length)),
         MEMORY_ARRAY);
-  return for_each_layout(g, &(Access){array, length, v.type, v, true, write_element}, layouts, type_of(g->cx, KIND_VOID));
+  return for_each_layout(g, &(Access){array, length, v.type, v, true, write_element}, layouts,
+                         type_of(g->cx, KIND_VOID));
 }
 
 static Val tally(Gen *g, const Expr *e, Val *args) {

@@ -26,7 +26,9 @@ static Ref make_c_string(Gen *g, const char *bytes, size_t size) {
   return raw_bytes(g, bytes, size, true);
 }
 
-Ref constant_bytes(Gen *g, const char *bytes, size_t size) { return interned(g, 'c', bytes, size, make_c_string); }
+Ref constant_bytes(Gen *g, const char *bytes, size_t size) {
+  return interned(g, 'c', bytes, size, make_c_string);
+}
 
 Ref c_string(Gen *g, const char *text) {
   return text ? constant_bytes(g, text, strlen(text)) : LLVMConstNull(g->pointer);

@@ -72,7 +72,8 @@ static bool bind_values(Gen *g, const Expr *let, Val v) {
   if (params->count != 1 || (v.type->kinds & KIND_VALUES && !(types[0]->kinds & KIND_VALUES))) {
     Ref count = value_count(g, v);
     BasicBlock passed = unless(g, compare_with(g, LLVMIntEQ, count, params->count));
-    report_failure(g, let->let.value->at, "weft_fail_values", REFS(like(count, params->count), count));
+    report_failure(g, let->let.value->at, "weft_fail_values",
+                   REFS(like(count, params->count), count));
     enter(g, passed);
   }
   if (!possible) return false;
@@ -165,7 +166,9 @@ static bool is_cycle_call(const Gen *g, const Expr *e) {
   return e->kind == EXPR_CALL && cycle && e->call.target->tail_cycle == cycle;
 }
 
-static bool is_staged(const Gen *g, const Expr *e) { return g->frame->staging && g->frame->staging->ordered == e; }
+static bool is_staged(const Gen *g, const Expr *e) {
+  return g->frame->staging && g->frame->staging->ordered == e;
+}
 
 // Ends the current block on every path.
 static void emit_into(Gen *g, const Expr *e, Merge *result, bool is_tail) {

@@ -75,7 +75,8 @@ void emit_tail_call(Gen *g, const Function *function, const Val *args) {
 }
 
 static void open_frame(Gen *g, Ref ref, const Function *function) {
-  Frame frame = {function, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), .outer = g->frame, .resume = current_block(g)};
+  Frame frame = {function, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                 .outer = g->frame, .resume = current_block(g)};
   g->frame = arena_copy(g->cx, &frame, sizeof frame);
   enter(g, LLVMAppendBasicBlockInContext(g->context, ref, ""));
 }

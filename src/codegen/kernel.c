@@ -10,7 +10,9 @@ Place value_place(Gen *g, Ref values, int index) {
   return (Place){offset(g, value, offsetof(WeftValue, tag)), value, MEMORY_ANY};
 }
 
-Ref parameter(Gen *g, int index) { return LLVMGetParam(LLVMGetBasicBlockParent(current_block(g)), index); }
+Ref parameter(Gen *g, int index) {
+  return LLVMGetParam(LLVMGetBasicBlockParent(current_block(g)), index);
+}
 
 Place state_place(Gen *g, const KernelCode *code, const Sink *sink) {
   return value_place(g, parameter(g, 1), (int)(sink - code->kernel->sinks));
@@ -23,7 +25,8 @@ const Type *state_type(Gen *g, const Sink *sink) {
 }
 
 WeftLayout sink_layout(const Sink *sink) {
-  return layout_for(sink->kind == SINK_STAGE ? sink->var->type->kinds : type_content_kinds(sink->var->type, KIND_VECTOR));
+  return layout_for(sink->kind == SINK_STAGE ? sink->var->type->kinds
+                                             : type_content_kinds(sink->var->type, KIND_VECTOR));
 }
 
 Val only_value(Gen *g, const Type *type) {
@@ -39,18 +42,20 @@ static Val held_value(Gen *g, const Var *var) {
 
 static void bind_held(Gen *g, Var *var, Place place) {
   Val v = load_place(g, place, held_type(var));
-  if (var->is_slot) bind_slot(g, var, v);
-  else bind_var(g, var, v);
+  if (var->is_slot)
+    bind_slot(g, var, v);
+  else
+    bind_var(g, var, v);
 }
 
 Ref open_kernel_function(Gen *g, const KernelCode *code, const char *name, LLVMTypeRef type) {
   open_function(g, arena_printf(g->cx, "%s.%s", g->frame->function->name, name), type);
   int next = 0;
-  FOR_EACH(const Expr *, walk, code->walks) {
+  FOR_EACH (const Expr *, walk, code->walks) {
     Val list = load_place(g, value_place(g, parameter(g, 0), next++), flattened_type(g, walk));
     g_hash_table_insert(g->frame->values, (void *)walk, arena_copy(g->cx, &list, sizeof list));
   }
-  FOR_EACH(Var *, var, code->vars) bind_held(g, var, value_place(g, parameter(g, 0), next++));
+  FOR_EACH (Var *, var, code->vars) bind_held(g, var, value_place(g, parameter(g, 0), next++));
   return load(g, g->i64, value_place(g, parameter(g, 0), next).bits, MEMORY_ANY);
 }
 
@@ -67,22 +72,28 @@ Val emit_staging(Gen *g) {
   return only_value(g, ir_type(kernel->ordered));
 }
 
-static bool is_in_state(const Sink *sink) { return sink->kind != SINK_STORE && sink->kind != SINK_STAGE; }
+static bool is_in_state(const Sink *sink) {
+  return sink->kind != SINK_STORE && sink->kind != SINK_STAGE;
+}
 
 static Ref emit_scalar(Gen *g, const KernelCode *code) {
   const Kernel *kernel = code->kernel;
-  LLVMTypeRef type = LLVMFunctionType(g->i8, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
-  Ref count = open_kernel_function(g, code, "scalar", type), start = parameter(g, 2), end = parameter(g, 3);
+  LLVMTypeRef type =
+      LLVMFunctionType(g->i8, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
+  Ref count = open_kernel_function(g, code, "scalar", type), start = parameter(g, 2),
+      end = parameter(g, 3);
   g->frame->staging = kernel->ordered ? kernel : NULL;
   const Sink *sinks_end = kernel->sinks + (kernel->ordered ? 0 : kernel->sink_count);
   for (const Sink *sink = kernel->sinks; sink < sinks_end; sink++)
     if (is_in_state(sink)) bind_held(g, sink->var, state_place(g, code, sink));
   Ref finished = code->loop->loop.descending && !kernel->ignores_order
-                     ? emit_scalar_loop(g, code->loop, binary(g, LLVMSub, count, end), binary(g, LLVMSub, count, start))
+                     ? emit_scalar_loop(g, code->loop, binary(g, LLVMSub, count, end),
+                                        binary(g, LLVMSub, count, start))
                      : emit_scalar_loop(g, code->loop, start, end);
   for (const Sink *sink = kernel->sinks; sink < sinks_end; sink++)
     if (sink_is_slot(sink)) store_place(g, state_place(g, code, sink), held_value(g, sink->var));
-  Ref function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMBuildRet(g->builder, resize(g, finished, g->i8, false))));
+  Ref function = LLVMGetBasicBlockParent(
+      LLVMGetInstructionParent(LLVMBuildRet(g->builder, resize(g, finished, g->i8, false))));
   add_attribute(g, function, "noinline");
   close_function(g);
   return function;
@@ -93,10 +104,12 @@ static Ref emit_scalar(Gen *g, const KernelCode *code) {
 static void add_counted_kinds(Expr *e, void *kinds) {
   if (e->kind != EXPR_PRIM) return;
   PrimId id = e->prim.id;
-  bool counts = id == PRIM_RETAIN || id == PRIM_RELEASE || id == PRIM_MAKE_VECTOR || id == PRIM_FLATTEN ||
-                is_generic_arithmetic(id) || (prim_row(id)->function && !type_is_never(e->type));
+  bool counts = id == PRIM_RETAIN || id == PRIM_RELEASE || id == PRIM_MAKE_VECTOR ||
+                id == PRIM_FLATTEN || is_generic_arithmetic(id) ||
+                (prim_row(id)->function && !type_is_never(e->type));
   for (int i = 0; counts && i < e->arg_count; i++)
-    *(Kinds *)kinds |= e->args[i]->type->kinds & (is_generic_arithmetic(id) ? KIND_FRACTION : KINDS_COUNTED);
+    *(Kinds *)kinds |=
+        e->args[i]->type->kinds & (is_generic_arithmetic(id) ? KIND_FRACTION : KINDS_COUNTED);
 }
 
 static void add_callee_kinds(void *function, G_GNUC_UNUSED void *value, void *kinds) {
@@ -104,7 +117,7 @@ static void add_callee_kinds(void *function, G_GNUC_UNUSED void *value, void *ki
 }
 
 static bool has_counted_input(Gen *g, const KernelCode *code) {
-  FOR_EACH(const Var *, var, code->vars) {
+  FOR_EACH (const Var *, var, code->vars) {
     if (type_is_counted(type_restrict(g->cx, held_type(var), ~(Kinds)KIND_FRACTION))) return true;
   }
   return g_hash_table_size(code->kernel->statics);
@@ -115,7 +128,8 @@ static uint32_t counting_flags(Gen *g, const KernelCode *code) {
   ir_walk(code->loop->loop.body, add_counted_kinds, &counted);
   g_hash_table_foreach(code->kernel->callees, add_callee_kinds, &counted);
   for (int i = 0; i < code->kernel->sink_count; i++)
-    if (sink_is_slot(&code->kernel->sinks[i])) counted |= slot_type(code->kernel->sinks[i].var)->kinds & KINDS_COUNTED;
+    if (sink_is_slot(&code->kernel->sinks[i]))
+      counted |= slot_type(code->kernel->sinks[i].var)->kinds & KINDS_COUNTED;
   if (code->walks->len && code->loop->loop.descending) counted |= KIND_LIST;
   bool often = counted & ~(Kinds)KIND_FRACTION && has_counted_input(g, code);
   return (counted ? WEFT_LOOP_COUNTS : 0) | (often ? WEFT_LOOP_COUNTS_OFTEN : 0);
@@ -126,14 +140,17 @@ static uint32_t loop_flags(Gen *g, const KernelCode *code, const VectorCode *vec
   bool stores = kernel->sink_count && kernel->sinks[0].kind == SINK_STORE;
   return (kernel->parallel ? WEFT_LOOP_PARALLEL : 0) |
          (code->loop->loop.threading == THREADS_ALWAYS ? WEFT_LOOP_EAGER : 0) |
-         (kernel->regroups_floats ? WEFT_LOOP_FIXED : 0) | (kernel->may_stop ? WEFT_LOOP_STOPS : 0) |
-         (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) | (kernel->ordered ? WEFT_LOOP_STAGED : 0) |
-         (stores ? WEFT_LOOP_STORES : 0) | (vector->resumes ? WEFT_LOOP_RESUMES : 0) | counting_flags(g, code);
+         (kernel->regroups_floats ? WEFT_LOOP_FIXED : 0) |
+         (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
+         (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (stores ? WEFT_LOOP_STORES : 0) |
+         (vector->resumes ? WEFT_LOOP_RESUMES : 0) | counting_flags(g, code);
 }
 
 static WeftSinkKind runtime_kind(const Sink *sink) {
   if (sink->kind == SINK_COLLECT) return sink->is_dense ? WEFT_SINK_DENSE : WEFT_SINK_SPARSE;
-  return sink->kind == SINK_TALLY ? WEFT_SINK_TALLY : sink->kind == SINK_STAGE ? WEFT_SINK_STAGE : WEFT_SINK_VALUE;
+  return sink->kind == SINK_TALLY   ? WEFT_SINK_TALLY
+         : sink->kind == SINK_STAGE ? WEFT_SINK_STAGE
+                                    : WEFT_SINK_VALUE;
 }
 
 static int input_count(const KernelCode *code) {
@@ -146,7 +163,8 @@ static Ref describe(Gen *g, const KernelCode *code, const VectorCode *vector, Re
   const Kernel *kernel = code->kernel;
   char sinks[kernel->sink_count + 1], layouts[code->walks->len + 1];
   for (int i = 0; i < kernel->sink_count; i++) sinks[i] = (char)runtime_kind(&kernel->sinks[i]);
-  for (guint i = 0; i < code->walks->len; i++) layouts[i] = (char)layout_for(((Expr *)code->walks->pdata[i])->type->kinds);
+  for (guint i = 0; i < code->walks->len; i++)
+    layouts[i] = (char)layout_for(((Expr *)code->walks->pdata[i])->type->kinds);
   Ref fields[] = {
       code->scalar,
       or_null(g, vector->functions[0]),
@@ -162,26 +180,32 @@ static Ref describe(Gen *g, const KernelCode *code, const VectorCode *vector, Re
       integer(g->i32, loop_flags(g, code, vector)),
       LLVMConstNull(LLVMArrayType2(g->i32, WEFT_LOOP_DEPTHS)),
   };
-  return global(g, LLVMConstStructInContext(g->context, fields, G_N_ELEMENTS(fields), false), false);
+  return global(g, LLVMConstStructInContext(g->context, fields, G_N_ELEMENTS(fields), false),
+                false);
 }
 
 static int least_count(const KernelCode *code, int lanes) {
   const Kernel *kernel = code->kernel;
   if (!kernel->is_bounded || code->loop->loop.threading == THREADS_ALWAYS) return 2;
-  if (kernel->ordered) return lanes ? LEAST_STAGED_COUNT : MAX(LEAST_STAGED_COUNT, LEAST_SHARED_COST / kernel->cost);
-  return lanes ? MIN(lanes, MAX(8, 256 / (kernel->cost + 1))) : MAX(2, LEAST_SHARED_COST / (kernel->cost + 1));
+  if (kernel->ordered)
+    return lanes ? LEAST_STAGED_COUNT : MAX(LEAST_STAGED_COUNT, LEAST_SHARED_COST / kernel->cost);
+  return lanes ? MIN(lanes, MAX(8, 256 / (kernel->cost + 1)))
+               : MAX(2, LEAST_SHARED_COST / (kernel->cost + 1));
 }
 
 static const KernelCode *kernel_code(Gen *g, const Expr *loop) {
   const Kernel *kernel = loop->loop.kernel;
   KernelCode *code = g_hash_table_lookup(g->globals, kernel);
   if (code) return code;
-  code = arena_copy(g->cx, &(KernelCode){loop, kernel, walked_lists(g->cx, loop), arena_list(g->cx), NULL, NULL, 0, false}, sizeof *code);
+  code = arena_copy(g->cx,
+                    &(KernelCode){loop, kernel, walked_lists(g->cx, loop), arena_list(g->cx), NULL,
+                                  NULL, 0, false},
+                    sizeof *code);
   g_hash_table_insert(g->globals, (void *)kernel, code);
   g_autoptr(GPtrArray) free = ir_free_vars((Expr *)loop);
   Var *site = g->frame->function->site;
   if (site && !g_ptr_array_find(free, site, NULL)) g_ptr_array_add(free, site);
-  FOR_EACH(Var *, var, free) {
+  FOR_EACH (Var *, var, free) {
     const Sink *sink = kernel_sink(kernel, &(Expr){EXPR_VAR, .var = var});
     if (!sink || !is_in_state(sink)) g_ptr_array_add(code->vars, var);
   }
@@ -189,34 +213,45 @@ static const KernelCode *kernel_code(Gen *g, const Expr *loop) {
   VectorCode vector = kernel->simd ? emit_vector_code(g, code) : (VectorCode){0};
   code->has_simd = vector.functions[0];
   code->least_count = least_count(code, vector.lanes);
-  if (code->has_simd || kernel->parallel) code->descriptor = describe(g, code, &vector, emit_merge(g, code));
+  if (code->has_simd || kernel->parallel)
+    code->descriptor = describe(g, code, &vector, emit_merge(g, code));
   return code;
 }
 
 // ---- Starting it ----
 
-static Ref values_on_stack(Gen *g, int count) { return local(g, LLVMArrayType2(runtime_value_type(g), count)); }
+static Ref values_on_stack(Gen *g, int count) {
+  return local(g, LLVMArrayType2(runtime_value_type(g), count));
+}
 
 static Ref pass_inputs(Gen *g, const KernelCode *code, Ref count) {
   Ref inputs = values_on_stack(g, input_count(code));
   int next = 0;
-  FOR_EACH(const Expr *, walk, code->walks) store_place(g, value_place(g, inputs, next++), walked_list(g, walk));
-  FOR_EACH(const Var *, var, code->vars) store_place(g, value_place(g, inputs, next++), held_value(g, var));
+  FOR_EACH (const Expr *, walk, code->walks)
+    store_place(g, value_place(g, inputs, next++), walked_list(g, walk));
+  FOR_EACH (const Var *, var, code->vars)
+    store_place(g, value_place(g, inputs, next++), held_value(g, var));
   store_place(g, value_place(g, inputs, next++), val_of(g, KINDS_INT, count));
   // The kernel reads these itself. They are listed so that they can be shared.
   for (guint i = 0; i < g->program->statics->len && next < input_count(code); i++)
     if (g_hash_table_contains(code->kernel->statics, GUINT_TO_POINTER(i)))
-      store_place(g, value_place(g, inputs, next++), load_place(g, static_place(g, (int)i), type_of(g->cx, KINDS_ANY)));
+      store_place(g, value_place(g, inputs, next++),
+                  load_place(g, static_place(g, (int)i), type_of(g->cx, KINDS_ANY)));
   return inputs;
 }
 
 // Whether each vector that the kernel stores to is another object than every other that it uses.
 static Ref stores_are_apart(Gen *g, const KernelCode *code) {
   Ref apart = integer(g->i1, true);
-  for (const Sink *sink = code->kernel->sinks; sink < code->kernel->sinks + code->kernel->sink_count; sink++) {
-    FOR_EACH(const Var *, var, code->vars) {
-      if (sink->kind != SINK_STORE || var == sink->var || var->is_slot || !(var->type->kinds & KIND_VECTOR)) continue;
-      apart = both(g, apart, compare(g, LLVMIntNE, as_pointer(g, var_value(g, var)), as_pointer(g, var_value(g, sink->var))));
+  for (const Sink *sink = code->kernel->sinks;
+       sink < code->kernel->sinks + code->kernel->sink_count; sink++) {
+    FOR_EACH (const Var *, var, code->vars) {
+      if (sink->kind != SINK_STORE || var == sink->var || var->is_slot ||
+          !(var->type->kinds & KIND_VECTOR))
+        continue;
+      apart = both(g, apart,
+                   compare(g, LLVMIntNE, as_pointer(g, var_value(g, var)),
+                           as_pointer(g, var_value(g, sink->var))));
     }
   }
   return apart;
@@ -225,11 +260,13 @@ static Ref stores_are_apart(Gen *g, const KernelCode *code) {
 // Passes the inputs and the state, makes the call, and takes the state back.
 static Val run(Gen *g, const KernelCode *code, Ref count, bool in_pieces) {
   const Kernel *kernel = code->kernel;
-  Ref inputs = pass_inputs(g, code, count), state = values_on_stack(g, 2 * kernel->sink_count), finished;
+  Ref inputs = pass_inputs(g, code, count), state = values_on_stack(g, 2 * kernel->sink_count),
+      finished;
   for (int i = 0; i < kernel->sink_count; i++) {
     const Sink *sink = &kernel->sinks[i];
     if (is_in_state(sink)) store_place(g, value_place(g, state, i), held_value(g, sink->var));
-    if (in_pieces) store_place(g, value_place(g, state, kernel->sink_count + i), sink_seed(g, sink));
+    if (in_pieces)
+      store_place(g, value_place(g, state, kernel->sink_count + i), sink_seed(g, sink));
   }
   if (in_pieces) {
     set_site(g, code->loop->at);
@@ -239,7 +276,9 @@ static Val run(Gen *g, const KernelCode *code, Ref count, bool in_pieces) {
   }
   for (int i = 0; i < kernel->sink_count; i++) {
     const Var *var = kernel->sinks[i].var;
-    if (var->is_slot) update_place(g, slot_place(g, var), load_place(g, value_place(g, state, i), slot_type(var)), slot_type(var));
+    if (var->is_slot)
+      update_place(g, slot_place(g, var), load_place(g, value_place(g, state, i), slot_type(var)),
+                   slot_type(var));
   }
   return val_bool(g, resize(g, finished, g->i1, false));
 }
@@ -253,7 +292,10 @@ Ref emit_kernel(Gen *g, const Expr *loop, Ref count) {
   merge_add(g, &finished, run(g, code, count, true));
   enter(g, is_short);
   // A short run of a small body is worth a copy of its own.
-  bool in_line = code->kernel->ordered || (code->kernel->is_bounded && code->kernel->cost < MAX_COPIED_COST);
-  merge_add(g, &finished, in_line ? val_bool(g, emit_scalar_loop(g, loop, like(count, 0), count)) : run(g, code, count, false));
+  bool in_line =
+      code->kernel->ordered || (code->kernel->is_bounded && code->kernel->cost < MAX_COPIED_COST);
+  merge_add(g, &finished,
+            in_line ? val_bool(g, emit_scalar_loop(g, loop, like(count, 0), count))
+                    : run(g, code, count, false));
   return is_true(g, merge_end(g, &finished));
 }

@@ -1,4 +1,5 @@
-// What the parts of a kernel's code share: its inputs and its state, laid out as runtime/loops.h says.
+// What the parts of a kernel's code share: its inputs and its state, laid out as runtime/loops.h
+// says.
 #pragma once
 
 #include "../../runtime/loops.h"
@@ -22,7 +23,8 @@ typedef struct {
 
 // The place of one element of an array of WeftValues.
 Place value_place(Gen *g, Ref values, int index);
-// Opens a function that takes the inputs and the state first, binds the inputs, and gives the count.
+// Opens a function that takes the inputs and the state first, binds the inputs, and gives the
+// count.
 Ref open_kernel_function(Gen *g, const KernelCode *code, const char *name, LLVMTypeRef type);
 Ref parameter(Gen *g, int index);
 Place state_place(Gen *g, const KernelCode *code, const Sink *sink);

@@ -94,7 +94,9 @@ typedef struct {
   const Type *type;
 } Cursor;
 
-static const Type *walked_type(Gen *g, const Expr *walk) { return tail_type(g, walk->args[0]->type, walk->type); }
+static const Type *walked_type(Gen *g, const Expr *walk) {
+  return tail_type(g, walk->args[0]->type, walk->type);
+}
 
 const Type *flattened_type(Gen *g, const Expr *walk) {
   Type type = *walked_type(g, walk);
@@ -128,7 +130,8 @@ static Cursor *open_cursor(Gen *g, const Expr *walk, bool descending, Ref start)
 
 GPtrArray *open_cursors(Gen *g, const Expr *loop, Ref start) {
   GPtrArray *cursors = walked_lists(g->cx, loop);
-  for (guint i = 0; i < cursors->len; i++) cursors->pdata[i] = open_cursor(g, cursors->pdata[i], loop->loop.descending, start);
+  for (guint i = 0; i < cursors->len; i++)
+    cursors->pdata[i] = open_cursor(g, cursors->pdata[i], loop->loop.descending, start);
   return cursors;
 }
 

@@ -12,11 +12,13 @@ static Val fold_seed(Gen *g, const Sink *sink) {
   PrimId id = merging_operator(sink);
   bool multiplies = id == PRIM_MULTIPLY || id == PRIM_WRAPPING_MULTIPLY, is_min = id == PRIM_MIN;
   if (!is_min && id != PRIM_MAX) {
-    if (kinds & KINDS_INT) return val_of(g, KINDS_INT, integer(g->i64, id == PRIM_BIT_AND ? -1 : multiplies));
+    if (kinds & KINDS_INT)
+      return val_of(g, KINDS_INT, integer(g->i64, id == PRIM_BIT_AND ? -1 : multiplies));
     return val_of(g, KIND_FLOAT, real(g->f64, multiplies ? 1.0 : -0.0));
   }
   if (kinds & KIND_UNSET) return val_of(g, KIND_UNSET, NULL);
-  if (kinds == KIND_FLOAT) return val_of(g, KIND_FLOAT, real(g->f64, is_min ? INFINITY : -INFINITY));
+  if (kinds == KIND_FLOAT)
+    return val_of(g, KIND_FLOAT, real(g->f64, is_min ? INFINITY : -INFINITY));
   // Taking the same extreme again changes nothing.
   return load_place(g, slot_place(g, sink->var), slot_type(sink->var));
 }
@@ -52,7 +54,8 @@ static Val state_value(Gen *g, const KernelCode *code, const Sink *sink) {
 }
 
 static Val partial_value(Gen *g, const KernelCode *code, const Sink *sink) {
-  return load_place(g, value_place(g, parameter(g, 2), (int)(sink - code->kernel->sinks)), state_type(g, sink));
+  return load_place(g, value_place(g, parameter(g, 2), (int)(sink - code->kernel->sinks)),
+                    state_type(g, sink));
 }
 
 static Val reduce_into(Gen *g, const Sink *sink, Val state, Val partial) {
@@ -60,7 +63,9 @@ static Val reduce_into(Gen *g, const Sink *sink, Val state, Val partial) {
   const Function *combine = call->call.target;
   Val args[call->arg_count];
   for (int i = 0; i < call->arg_count; i++) {
-    args[i] = i < call->arg_count - 2 ? emit_atom(g, call->args[i]) : i < call->arg_count - 1 ? state : partial;
+    args[i] = i < call->arg_count - 2   ? emit_atom(g, call->args[i])
+              : i < call->arg_count - 1 ? state
+                                        : partial;
     if (combine->owns[i]) retain(g, args[i]);
   }
   return emit_call(g, combine, args, call->type);
@@ -76,8 +81,11 @@ static Ref partial_is_better(Gen *g, const KernelCode *code, const Sink *sink) {
     enter(g, is_set);
   }
   // A piece that began with a NaN has kept it, and seen nothing else.
-  require(g, is_true(g, emit_arithmetic(g, NULL, PRIM_NUMBER_EQUAL, (Val[]){keys[0], keys[0]})), g->frame->bail);
-  merge_add(g, &better, emit_arithmetic(g, NULL, PRIM_LESS, (Val[]){keys[sink->seeks_largest], keys[!sink->seeks_largest]}));
+  require(g, is_true(g, emit_arithmetic(g, NULL, PRIM_NUMBER_EQUAL, (Val[]){keys[0], keys[0]})),
+          g->frame->bail);
+  merge_add(g, &better,
+            emit_arithmetic(g, NULL, PRIM_LESS,
+                            (Val[]){keys[sink->seeks_largest], keys[!sink->seeks_largest]}));
   return is_true(g, merge_end(g, &better));
 }
 
@@ -89,7 +97,8 @@ static void replace_state(Gen *g, const KernelCode *code, const Sink *sink, Val 
 
 static void take_best(Gen *g, const KernelCode *code, Ref is_better) {
   BasicBlock done = when(g, is_better, EVEN_ODDS);
-  for (const Sink *sink = code->kernel->sinks; sink < code->kernel->sinks + code->kernel->sink_count; sink++) {
+  for (const Sink *sink = code->kernel->sinks;
+       sink < code->kernel->sinks + code->kernel->sink_count; sink++) {
     if (sink->kind != SINK_BEST && sink->kind != SINK_WITNESS) continue;
     Val v = partial_value(g, code, sink);
     retain(g, v);
@@ -105,15 +114,18 @@ static void merge_slots(Gen *g, const KernelCode *code) {
   Ref is_better = NULL;
   for (int i = 0; i < kernel->sink_count; i++) {
     const Sink *sink = &kernel->sinks[i];
-    if (sink->kind == SINK_FOLD) merged[i] = fold_into(g, sink, state_value(g, code, sink), partial_value(g, code, sink));
+    if (sink->kind == SINK_FOLD)
+      merged[i] = fold_into(g, sink, state_value(g, code, sink), partial_value(g, code, sink));
     if (sink->kind == SINK_BEST) is_better = partial_is_better(g, code, sink);
   }
   for (int i = 0; i < kernel->sink_count; i++) {
     const Sink *sink = &kernel->sinks[i];
-    if (sink->kind == SINK_REDUCE) merged[i] = reduce_into(g, sink, state_value(g, code, sink), partial_value(g, code, sink));
+    if (sink->kind == SINK_REDUCE)
+      merged[i] = reduce_into(g, sink, state_value(g, code, sink), partial_value(g, code, sink));
   }
   for (int i = 0; i < kernel->sink_count; i++)
-    if (kernel->sinks[i].kind == SINK_FOLD || kernel->sinks[i].kind == SINK_REDUCE) replace_state(g, code, &kernel->sinks[i], merged[i]);
+    if (kernel->sinks[i].kind == SINK_FOLD || kernel->sinks[i].kind == SINK_REDUCE)
+      replace_state(g, code, &kernel->sinks[i], merged[i]);
   if (is_better) take_best(g, code, is_better);
 }
 
@@ -121,8 +133,11 @@ static void drain_stages(Gen *g, const KernelCode *code) {
   const Sink *sinks = code->kernel->sinks, *end = sinks + code->kernel->sink_count;
   Ref count = NULL;
   for (const Sink *sink = sinks; sink < end; sink++) {
-    if (sink->kind == SINK_ORDERED) bind_slot(g, sink->var, state_value(g, code, sink));
-    else count = array_field(g, as_pointer(g, partial_value(g, code, sink)), offsetof(WeftArray, length));
+    if (sink->kind == SINK_ORDERED)
+      bind_slot(g, sink->var, state_value(g, code, sink));
+    else
+      count =
+          array_field(g, as_pointer(g, partial_value(g, code, sink)), offsetof(WeftArray, length));
   }
   BasicBlock before = current_block(g);
   continue_in(g, new_block(g));
@@ -131,14 +146,17 @@ static void drain_stages(Gen *g, const KernelCode *code) {
   BasicBlock done = when(g, compare(g, LLVMIntSLT, index, count), LIKELY);
   for (const Sink *sink = sinks; sink < end; sink++)
     if (sink->kind == SINK_STAGE)
-      bind_var(g, sink->var, load_element(g, as_pointer(g, partial_value(g, code, sink)), index, 1 << sink_layout(sink), sink->var->type));
+      bind_var(g, sink->var,
+               load_element(g, as_pointer(g, partial_value(g, code, sink)), index,
+                            1 << sink_layout(sink), sink->var->type));
   emit_value(g, code->kernel->ordered);
   phi_add(g, index, with(g, LLVMAdd, index, 1));
   jump(g, head);
   enter(g, done);
   for (const Sink *sink = sinks; sink < end; sink++)
     if (sink->kind == SINK_ORDERED)
-      store_place(g, state_place(g, code, sink), load_place(g, slot_place(g, sink->var), slot_type(sink->var)));
+      store_place(g, state_place(g, code, sink),
+                  load_place(g, slot_place(g, sink->var), slot_type(sink->var)));
 }
 
 Ref emit_merge(Gen *g, const KernelCode *code) {
@@ -149,7 +167,9 @@ Ref emit_merge(Gen *g, const KernelCode *code) {
     is_needed |= kind == SINK_FOLD || kind == SINK_REDUCE || kind == SINK_BEST;
   }
   if (!is_needed) return NULL;
-  open_kernel_function(g, code, "merge", LLVMFunctionType(g->i8, (LLVMTypeRef[]){g->pointer, g->pointer, g->pointer}, 3, false));
+  open_kernel_function(
+      g, code, "merge",
+      LLVMFunctionType(g->i8, (LLVMTypeRef[]){g->pointer, g->pointer, g->pointer}, 3, false));
   BasicBlock refused = new_block(g);
   if (kernel->ordered) {
     drain_stages(g, code);

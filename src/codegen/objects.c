@@ -29,7 +29,9 @@ static void adjust_count(Gen *g, Val v, int step) {
 void retain(Gen *g, Val v) { adjust_count(g, v, 1); }
 void release(Gen *g, Val v) { adjust_count(g, v, -1); }
 
-static size_t pair_offset(int index) { return sizeof(WeftRecord) + index / 2 * sizeof(WeftFieldPair); }
+static size_t pair_offset(int index) {
+  return sizeof(WeftRecord) + index / 2 * sizeof(WeftFieldPair);
+}
 
 size_t field_tag_offset(int index) {
   return pair_offset(index) + offsetof(WeftFieldPair, tags) + index % 2 * sizeof(uint32_t);
@@ -40,7 +42,8 @@ size_t field_payload_offset(int index) {
 }
 
 Place field_place(Gen *g, Ref record, int index) {
-  return (Place){offset(g, record, field_tag_offset(index)), offset(g, record, field_payload_offset(index)), MEMORY_FIELD};
+  return (Place){offset(g, record, field_tag_offset(index)),
+                 offset(g, record, field_payload_offset(index)), MEMORY_FIELD};
 }
 
 static Ref allocate(Gen *g, size_t size) {

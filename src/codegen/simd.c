@@ -16,7 +16,8 @@ static Lanes index_lanes(Simd *s, Ref position, Ref count) {
   Gen *g = s->g;
   bool descends = s->code->loop->loop.descending && !s->code->kernel->ignores_order;
   Ref first = descends ? binary(g, LLVMSub, with(g, LLVMSub, count, 1), position) : position;
-  return (Lanes){FORM_AFFINE, val_of(g, KINDS_INT, first), descends ? -1 : 1, .range = {0, (INT64_C(1) << s->plan.guessed_bits) - 1}};
+  return (Lanes){FORM_AFFINE, val_of(g, KINDS_INT, first), descends ? -1 : 1,
+                 .range = {0, (INT64_C(1) << s->plan.guessed_bits) - 1}};
 }
 
 // Gives the idle lanes the next indices, runs the body, and returns the position after those.
@@ -25,12 +26,15 @@ static Ref emit_refilling_iteration(Simd *s, Ref position, Ref end) {
   Wide fresh = mask_not(s, wide_load(s, s->masks, s->waiting)), indices = {{0}};
   EACH_PART(p, s) {
     Ref next = binary(g, LLVMAdd, splat(g, position, s->lanes), lane_numbers(s->ints, 0, 1));
-    indices.part[p] = intrinsic(g, "llvm.x86.avx512.mask.expand", REFS(next, integer(s->ints, 0), fresh.part[p]));
+    indices.part[p] =
+        intrinsic(g, "llvm.x86.avx512.mask.expand", REFS(next, integer(s->ints, 0), fresh.part[p]));
     position = binary(g, LLVMAdd, position, count_lanes(s, fresh.part[p]));
-    fresh.part[p] = both(g, fresh.part[p], compare(g, LLVMIntSLT, indices.part[p], splat(g, end, s->lanes)));
+    fresh.part[p] =
+        both(g, fresh.part[p], compare(g, LLVMIntSLT, indices.part[p], splat(g, end, s->lanes)));
   }
   need_width(s, FULL_RANGE);
-  bind_lanes(s, s->code->loop->loop.index, varying_ints(s, indices, (Range){0, (INT64_C(1) << s->plan.guessed_bits) - 1}));
+  bind_lanes(s, s->code->loop->loop.index,
+             varying_ints(s, indices, (Range){0, (INT64_C(1) << s->plan.guessed_bits) - 1}));
   simd_refilled_body(s, fresh);
   return intrinsic(g, "llvm.smin", REFS(position, end));
 }
@@ -58,7 +62,9 @@ static void emit_vector_loop(Simd *s, Ref count) {
   bool descends = s->code->loop->loop.descending && !kernel->ignores_order;
   Ref most = with(g, LLVMAdd, start, s->parts * s->lanes * block_iterations(kernel));
   end = intrinsic(g, "llvm.smin", REFS(end, most));
-  if (!s->plan.masks_tail) end = binary(g, LLVMAdd, start, with(g, LLVMAnd, binary(g, LLVMSub, end, start), -s->parts * s->lanes));
+  if (!s->plan.masks_tail)
+    end = binary(g, LLVMAdd, start,
+                 with(g, LLVMAnd, binary(g, LLVMSub, end, start), -s->parts * s->lanes));
   guard(s, compare(g, LLVMIntSLT, start, end));
   guard(s, compare_with(g, LLVMIntSLE, descends ? count : end, INT64_C(1) << s->plan.guessed_bits));
   open_sinks(s, start, end);
@@ -75,7 +81,8 @@ static void emit_vector_loop(Simd *s, Ref count) {
     store(g, next, reached, MEMORY_ANY);
   }
   Ref goes_on = compare(g, LLVMIntSLT, next, end);
-  if (s->plan.refills) goes_on = either(g, goes_on, any_lane(s, wide_load(s, s->masks, s->waiting)));
+  if (s->plan.refills)
+    goes_on = either(g, goes_on, any_lane(s, wide_load(s, s->masks, s->waiting)));
   phi_add(g, position, next);
   branch(g, goes_on, head, done, LIKELY);
   enter(g, done);
@@ -89,12 +96,24 @@ static Ref run_trial(Simd *s) {
   Gen *g = s->g;
   Simd kept = *s;
   int lanes = g->machine.vector_bits / s->plan.width;
-  *s = (Simd){g, kept.code, kept.plan, kept.plan.parts, lanes,
+  *s = (Simd){g,
+              kept.code,
+              kept.plan,
+              kept.plan.parts,
+              lanes,
               LLVMVectorType(LLVMIntTypeInContext(g->context, kept.plan.width), lanes),
-              LLVMVectorType(g->f64, lanes), LLVMVectorType(g->i1, lanes), kept.shapes, kept.abandoned, kept.divergent,
-              .values = arena_map(g->cx), .needed_width = 8, .refilled = kept.refilled};
-  LLVMTypeRef type = LLVMFunctionType(g->i64, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
-  Ref count = open_kernel_function(g, s->code, s->plan.guesses ? "simd" : "simd-general", type), function = function_of(g);
+              LLVMVectorType(g->f64, lanes),
+              LLVMVectorType(g->i1, lanes),
+              kept.shapes,
+              kept.abandoned,
+              kept.divergent,
+              .values = arena_map(g->cx),
+              .needed_width = 8,
+              .refilled = kept.refilled};
+  LLVMTypeRef type =
+      LLVMFunctionType(g->i64, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
+  Ref count = open_kernel_function(g, s->code, s->plan.guesses ? "simd" : "simd-general", type),
+      function = function_of(g);
   if (!setjmp(s->refused)) emit_vector_loop(s, count);
   close_function(g);
   if (!s->learned && !s->refusal.reason) return function;
@@ -150,7 +169,8 @@ static bool has_counter(const Simd *s, const Label *label) {
 static const Expr *loop_to_refill(const Simd *s) {
   const Kernel *kernel = s->code->kernel;
   for (int i = 0; i < kernel->sink_count; i++)
-    if (kernel->sinks[i].kind != SINK_FOLD || slot_type(kernel->sinks[i].var)->kinds & KIND_FLOAT) return NULL;
+    if (kernel->sinks[i].kind != SINK_FOLD || slot_type(kernel->sinks[i].var)->kinds & KIND_FLOAT)
+      return NULL;
   if (!s->g->machine.has_masks || kernel->may_stop) return NULL;
   for (const Expr *e = s->code->loop->loop.body; e->kind == EXPR_LET; e = e->let.body) {
     const Expr *value = e->let.value;
@@ -159,7 +179,10 @@ static const Expr *loop_to_refill(const Simd *s) {
     if (e->let.params && (!ir_let_var(e) || ir_let_var(e)->is_slot)) return NULL;
     if (is_bounded) continue;
     bool is_loop = value->kind == EXPR_JOIN && value->join.label->is_loop && e->let.params;
-    return is_loop && g_hash_table_contains(s->divergent, value->join.label) && !has_counter(s, value->join.label) ? value : NULL;
+    return is_loop && g_hash_table_contains(s->divergent, value->join.label) &&
+                   !has_counter(s, value->join.label)
+               ? value
+               : NULL;
   }
   return NULL;
 }
@@ -173,7 +196,8 @@ static int parts_for(const Simd *s) {
 VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
   const Kernel *kernel = code->kernel;
   Simd s = {.g = g, .code = code};
-  Plan plan = {64, 1, true, WIDE_GUESS, .masks_tail = !kernel->is_bounded || kernel->cost >= COSTLY_BODY};
+  Plan plan = {64, 1, true, WIDE_GUESS,
+               .masks_tail = !kernel->is_bounded || kernel->cost >= COSTLY_BODY};
   LoopReport *report = code->loop->loop.report;
   if (!width_needed(&s, plan)) {
     if (report) report->not_simd = s.refusal;
@@ -186,7 +210,8 @@ VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
   Plan first = plan.refills ? plan : narrowest(&s, plan);
   VectorCode vector = {{settle(&s, first)}, s.parts * s.lanes, .resumes = sinks_can_resume(kernel)};
   vector.block = vector.lanes * block_iterations(kernel);
-  plan = (Plan){64, MIN(plan.parts, 2), false, GENERAL_INDEX_BITS, false, plan.masks_tail, plan.refills};
+  plan = (Plan){64,    MIN(plan.parts, 2), false,       GENERAL_INDEX_BITS,
+                false, plan.masks_tail,    plan.refills};
   vector.functions[1] = settle(&s, plan);
   return vector;
 }

@@ -19,7 +19,8 @@ enum { MAX_PARTS = 6 };
 typedef struct {
   Ref part[MAX_PARTS];
 } Wide;
-#define EACH_PART(p, s) for (int p = 0; (p) < (s)->parts; (p)++) // NOLINT(bugprone-macro-parentheses)
+#define EACH_PART(p, s)                                                                            \
+  for (int p = 0; (p) < (s)->parts; (p)++) // NOLINT(bugprone-macro-parentheses)
 
 typedef struct {
   __int128 low, high;
@@ -34,7 +35,8 @@ typedef enum {
   FORM_RECORD, // multiple values, a pair or a struct that is never allocated
 } Form;
 
-// A value in every lane. A varying one is #f or else has one kind, or is a mix of integers and floats.
+// A value in every lane. A varying one is #f or else has one kind, or is a mix of integers and
+// floats.
 typedef struct Lanes {
   Form form;
   Val scalar;
@@ -114,7 +116,8 @@ void guard(Simd *s, Ref holds); // gives up unless it does
 void flag(Simd *s, Wide wrong);
 // Guesses that the active lanes fit in `bits` bits, and a sign if `is_signed`. Narrows the range.
 void assume_bits(Simd *s, Lanes *v, int bits, bool is_signed, Wide mask);
-void assume_small(Simd *s, Lanes *v, int bits, Wide mask); // with a sign if it is likely to have one
+void assume_small(Simd *s, Lanes *v, int bits,
+                  Wide mask); // with a sign if it is likely to have one
 guint assumption_mark(const Simd *s);
 void forget_assumptions(Simd *s, guint mark);
 void test_flags(Simd *s);
@@ -124,7 +127,9 @@ _Noreturn void refuse(Simd *s, const Expr *e, const char *reason, const char *hi
 // ---- Values (simd_values.c, simd_holders.c) ----
 
 static inline bool within(Range a, Range b) { return a.low >= b.low && a.high <= b.high; }
-static inline Range hull(Range a, Range b) { return (Range){MIN(a.low, b.low), MAX(a.high, b.high)}; }
+static inline Range hull(Range a, Range b) {
+  return (Range){MIN(a.low, b.low), MAX(a.high, b.high)};
+}
 void need_width(Simd *s, Range range);
 Lanes uniform(Val v);
 Lanes varying(Simd *s, Kinds kind, Wide bits);
@@ -135,7 +140,8 @@ Lanes as_mixed(Simd *s, const Expr *e, Lanes v, Wide mask);
 Lanes unmix(Simd *s, Lanes v, Kinds kind, Wide mask); // guesses that a mix has only this kind
 Wide as_floats(Simd *s, const Expr *e, Lanes v);
 Wide truth_of(Simd *s, Lanes v);
-// Lanes from the tags and payloads of values in memory. `tags` has no parts if the type has one tag.
+// Lanes from the tags and payloads of values in memory. `tags` has no parts if the type has one
+// tag.
 Lanes decode(Simd *s, const Expr *e, Wide tags, Wide bits, Wide mask);
 void bind_lanes(Simd *s, const Var *var, Lanes v);
 // The atom's own entry, so that what is assumed of it is remembered.
@@ -154,9 +160,12 @@ Lanes holder_read(Simd *s, Holder *holder);
 
 Lanes simd_value(Simd *s, const Expr *e, Wide mask); // simd_control.c
 Lanes simd_prim(Simd *s, const Expr *e, Wide mask); // simd_prims.c
-Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask); // simd_numbers.c
-Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask); // simd_integers.c
-Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask); // simd_division.c
+Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
+                      Wide mask); // simd_numbers.c
+Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
+                    Wide mask); // simd_integers.c
+Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
+                    Wide mask); // simd_division.c
 Lanes simd_element(Simd *s, const Expr *e, Wide mask); // simd_memory.c
 Lanes simd_field(Simd *s, const Expr *e, Wide mask);
 Lanes simd_array_length(Simd *s, const Expr *e, Wide mask);

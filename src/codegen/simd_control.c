@@ -49,14 +49,16 @@ static bool emit_binding(Simd *s, const Expr *let, Wide mask) {
     bind_lanes(s, var, v);
     return true;
   }
-  if (!is_tuple || params->rest || params->count != v.count) refuse(s, value, "gives a number of values that varies", NULL);
+  if (!is_tuple || params->rest || params->count != v.count)
+    refuse(s, value, "gives a number of values that varies", NULL);
   for (int i = 0; i < v.count; i++) bind_lanes(s, params->vars[i], v.items[i]);
   return true;
 }
 
 static bool is_staged(const Simd *s, const Expr *e) { return s->code->kernel->ordered == e; }
 
-// Emits the bindings that `e` starts with, and returns what they end in, or NULL if no lane gets there.
+// Emits the bindings that `e` starts with, and returns what they end in, or NULL if no lane gets
+// there.
 static const Expr *emit_bindings(Simd *s, const Expr *e, Wide mask) {
   for (; e->kind == EXPR_LET && !is_staged(s, e); e = e->let.body)
     if (!emit_binding(s, e, mask)) return NULL;
@@ -71,14 +73,16 @@ static bool is_abandoned(const Simd *s, const Expr *arm) {
   if (type_is_never(ir_type(arm)) && !ir_may_jump((Expr *)arm)) return true;
   for (;; arm = arm->let.body) {
     const Expr *step = arm->kind == EXPR_LET ? arm->let.value : arm;
-    const Sink *sink = ir_is_prim(step, PRIM_SET_BOX) ? kernel_sink(s->code->kernel, step->args[0]) : NULL;
+    const Sink *sink =
+        ir_is_prim(step, PRIM_SET_BOX) ? kernel_sink(s->code->kernel, step->args[0]) : NULL;
     if (sink && sink->kind != SINK_ORDERED) return true;
     if (arm->kind != EXPR_LET) return false;
   }
 }
 
 // Emits the arm, behind a branch if `is_taken` is given.
-static void emit_arm(Simd *s, const Expr *test, const Expr *arm, Ref is_taken, Wide mask, Holder *result) {
+static void emit_arm(Simd *s, const Expr *test, const Expr *arm, Ref is_taken, Wide mask,
+                     Holder *result) {
   Gen *g = s->g;
   if (is_none(s, mask) || (is_taken && LLVMIsNull(is_taken))) return;
   const Expr *optional_arm = s->optional_arm;
@@ -94,7 +98,8 @@ static void emit_arm(Simd *s, const Expr *test, const Expr *arm, Ref is_taken, W
     s->optional_arm = arm;
     s->arm_origin = test->at;
   }
-  if (!is_uniform && (expr_cost(arm, NULL, &is_bounded) >= SKIPPED_ARM_COST || !is_bounded)) is_taken = any_lane(s, mask);
+  if (!is_uniform && (expr_cost(arm, NULL, &is_bounded) >= SKIPPED_ARM_COST || !is_bounded))
+    is_taken = any_lane(s, mask);
   BasicBlock done = is_taken ? when(g, is_taken, EVEN_ODDS) : NULL;
   emit_into(s, arm, mask, result);
   if (done) continue_in(g, done);
@@ -121,8 +126,9 @@ static void emit_if(Simd *s, const Expr *e, Wide mask, Holder *result) {
 static Target *target_of(Simd *s, const Label *label, Wide mask) {
   Gen *g = s->g;
   Target *target = NEW(g->cx, Target);
-  *target = (Target){NEW_ARRAY(g->cx, Holder *, label->params.count), wide_locals(s, integer(s->masks, 0)),
-                     local(g, g->i1), mask, g_hash_table_contains(s->divergent, label)};
+  *target = (Target){NEW_ARRAY(g->cx, Holder *, label->params.count),
+                     wide_locals(s, integer(s->masks, 0)), local(g, g->i1), mask,
+                     g_hash_table_contains(s->divergent, label)};
   for (int i = 0; i < label->params.count; i++)
     target->params[i] = holder_new(s, label->params.vars[i], label->params.vars[i]->type, mask);
   store(g, integer(g->i1, false), target->is_pending, MEMORY_ANY);
@@ -132,18 +138,25 @@ static Target *target_of(Simd *s, const Label *label, Wide mask) {
 
 static void emit_jump(Simd *s, const Expr *e, Wide mask) {
   Target *target = g_hash_table_lookup(s->values, e->jump.label);
-  if (!same_wide(s, mask, target->mask)) s->learned |= g_hash_table_add(s->divergent, e->jump.label);
-  for (int i = 0; i < e->arg_count; i++) holder_assign(s, e, target->params[i], atom_value(s, e->args[i], mask), mask);
-  if (target->diverges) wide_store(s, mask_or(s, wide_load(s, s->masks, target->pending), mask), target->pending);
-  else store(s->g, integer(s->g->i1, true), target->is_pending, MEMORY_ANY);
+  if (!same_wide(s, mask, target->mask))
+    s->learned |= g_hash_table_add(s->divergent, e->jump.label);
+  for (int i = 0; i < e->arg_count; i++)
+    holder_assign(s, e, target->params[i], atom_value(s, e->args[i], mask), mask);
+  if (target->diverges)
+    wide_store(s, mask_or(s, wide_load(s, s->masks, target->pending), mask), target->pending);
+  else
+    store(s->g, integer(s->g->i1, true), target->is_pending, MEMORY_ANY);
 }
 
 // Runs the label's body once for the lanes that wait at it, or leaves for `done` if there are none.
-static void emit_label(Simd *s, const Label *label, Target *target, BasicBlock done, Holder *result) {
+static void emit_label(Simd *s, const Label *label, Target *target, BasicBlock done,
+                       Holder *result) {
   Gen *g = s->g;
   Wide live = target->diverges ? wide_load(s, s->masks, target->pending) : target->mask;
   if (done && (label->is_loop || !target->diverges))
-    require(g, target->diverges ? any_lane(s, live) : load(g, g->i1, target->is_pending, MEMORY_ANY), done);
+    require(g,
+            target->diverges ? any_lane(s, live) : load(g, g->i1, target->is_pending, MEMORY_ANY),
+            done);
   wide_store(s, no_lanes(s), target->pending);
   store(g, integer(g->i1, false), target->is_pending, MEMORY_ANY);
   bool is_reached = true;
@@ -175,7 +188,8 @@ static void emit_join(Simd *s, const Expr *e, Wide mask, Holder *result) {
 }
 
 static void prefer_inner_loop(Simd *s, const Expr *e, Lanes count, Wide mask) {
-  const KernelCode *inner = e->loop.kernel ? g_hash_table_lookup(s->g->globals, e->loop.kernel) : NULL;
+  const KernelCode *inner =
+      e->loop.kernel ? g_hash_table_lookup(s->g->globals, e->loop.kernel) : NULL;
   if (!inner || !inner->has_simd || inner->kernel->ordered) return;
   if (count.form == FORM_UNIFORM) {
     guard(s, compare_with(s->g, LLVMIntSLT, as_int(s->g, count.scalar), LONG_INNER_LOOP));
@@ -183,15 +197,18 @@ static void prefer_inner_loop(Simd *s, const Expr *e, Lanes count, Wide mask) {
   }
   Lanes limit = uniform(val_of(s->g, KINDS_INT, integer(s->g->i64, LONG_INNER_LOOP)));
   Lanes *copies = arena_copy(s->g->cx, (Lanes[]){limit, count}, 2 * sizeof limit);
-  flag(s, mask_and(s, mask, truth_of(s, simd_integers(s, e, PRIM_LESS_OR_EQUAL, &copies[0], &copies[1], mask))));
+  flag(s, mask_and(
+              s, mask,
+              truth_of(s, simd_integers(s, e, PRIM_LESS_OR_EQUAL, &copies[0], &copies[1], mask))));
   test_flags(s);
 }
 
 static GPtrArray *open_inner_cursors(Simd *s, const Expr *e) {
   GPtrArray *walks = walked_lists(s->g->cx, e);
-  FOR_EACH(const Expr *, walk, walks) {
+  FOR_EACH (const Expr *, walk, walks) {
     if (e->loop.descending || atom_lanes(s, walk->args[0])->form != FORM_UNIFORM)
-      refuse(s, e, "walks a different chain of cells in each iteration", "keep the inner data in vectors");
+      refuse(s, e, "walks a different chain of cells in each iteration",
+             "keep the inner data in vectors");
   }
   return open_cursors(s->g, e, integer(s->g->i64, 0));
 }
@@ -201,7 +218,8 @@ static Lanes emit_for(Simd *s, const Expr *e, Wide mask) {
   Gen *g = s->g;
   Lanes *count = operand(s, e, 0, KINDS_INT, mask);
   bool stops = e->type->kinds & KIND_FALSE, is_uniform = count->form == FORM_UNIFORM;
-  if (e->loop.descending && !is_uniform) refuse(s, e, "runs backwards over a length that varies", NULL);
+  if (e->loop.descending && !is_uniform)
+    refuse(s, e, "runs backwards over a length that varies", NULL);
   prefer_inner_loop(s, e, *count, mask);
   if (!is_uniform) test_flags(s);
   GPtrArray *cursors = open_inner_cursors(s, e);
@@ -211,12 +229,23 @@ static Lanes emit_for(Simd *s, const Expr *e, Wide mask) {
   continue_in(g, head);
   guint mark = assumption_mark(s);
   Ref position = phi(g, integer(g->i64, 0), before), next = with(g, LLVMAdd, position, 1);
-  Lanes index = uniform(val_of(g, KINDS_INT, e->loop.descending ? binary(g, LLVMSub, as_int(g, count->scalar), next) : position));
+  Lanes index = uniform(
+      val_of(g, KINDS_INT,
+             e->loop.descending ? binary(g, LLVMSub, as_int(g, count->scalar), next) : position));
   index.range = (Range){0, MAX(count->range.high - 1, 0)};
   bind_lanes(s, e->loop.index, index);
   Wide live = stops ? wide_load(s, s->masks, going) : mask;
-  if (is_uniform) require(g, compare(g, LLVMIntSLT, position, as_int(g, count->scalar)), done);
-  else live = mask_and(s, live, truth_of(s, simd_integers(s, e, PRIM_LESS, arena_copy(g->cx, &(Lanes){FORM_UNIFORM, index.scalar, .range = {0, MAX(count->range.high, 0)}}, sizeof index), count, live)));
+  if (is_uniform)
+    require(g, compare(g, LLVMIntSLT, position, as_int(g, count->scalar)), done);
+  else
+    live = mask_and(
+        s, live,
+        truth_of(s, simd_integers(s, e, PRIM_LESS,
+                                  arena_copy(g->cx,
+                                             &(Lanes){FORM_UNIFORM, index.scalar,
+                                                      .range = {0, MAX(count->range.high, 0)}},
+                                             sizeof index),
+                                  count, live)));
   if (stops || !is_uniform) require(g, any_lane(s, live), done);
   s->loop_depth++;
   if (stops) {
@@ -241,7 +270,8 @@ static Lanes emit_for(Simd *s, const Expr *e, Wide mask) {
 // The lanes in this loop outlast one iteration of the kernel, and so do the values that they use.
 static void keep_across_iterations(Simd *s, const Expr *e, Wide fresh) {
   for (const Expr *let = s->code->loop->loop.body;; let = let->let.body) {
-    Var *var = let->kind == EXPR_LET && let->let.value != e ? ir_let_var(let) : s->code->loop->loop.index;
+    Var *var =
+        let->kind == EXPR_LET && let->let.value != e ? ir_let_var(let) : s->code->loop->loop.index;
     Lanes *v = var ? g_hash_table_lookup(s->values, var) : NULL;
     if (v && v->form != FORM_UNIFORM) {
       Holder *holder = holder_new(s, &var->value, var->type, fresh);
@@ -297,7 +327,8 @@ static Lanes emit_inlined(Simd *s, const Expr *e, Wide mask) {
   if (s->call_depth == MAX_INLINE_DEPTH || g_hash_table_contains(s->values, callee))
     refuse(s, e, "is recursive", "write it as a loop, with its recursive calls in tail position");
   g_hash_table_add(s->values, (void *)callee);
-  for (int i = 0; i < e->arg_count; i++) bind_lanes(s, callee->params.vars[i], atom_value(s, e->args[i], mask));
+  for (int i = 0; i < e->arg_count; i++)
+    bind_lanes(s, callee->params.vars[i], atom_value(s, e->args[i], mask));
   s->call_depth++;
   Lanes result = simd_value(s, callee->body, mask);
   s->call_depth--;
@@ -342,7 +373,8 @@ Lanes simd_value(Simd *s, const Expr *e, Wide mask) {
   if (ir_is_atom(e)) return atom_value(s, e, mask);
   if (e->kind == EXPR_FOR) return emit_for(s, e, mask);
   if (e->kind == EXPR_PRIM || e->kind == EXPR_CALL) {
-    if (!type_is_never(e->type)) return e->kind == EXPR_PRIM ? simd_prim(s, e, mask) : emit_inlined(s, e, mask);
+    if (!type_is_never(e->type))
+      return e->kind == EXPR_PRIM ? simd_prim(s, e, mask) : emit_inlined(s, e, mask);
     flag(s, mask);
     return (Lanes){0};
   }

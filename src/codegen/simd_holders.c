@@ -42,7 +42,8 @@ void holder_restart(Simd *s, Holder *holder, Wide mask) {
   holder->mask = mask;
   holder->loop_depth = s->loop_depth;
   holder->is_empty = true;
-  for (int i = 0; holder->items && i < holder->shape->count; i++) holder_restart(s, &holder->items[i], mask);
+  for (int i = 0; holder->items && i < holder->shape->count; i++)
+    holder_restart(s, &holder->items[i], mask);
 }
 
 void holder_keep(Holder *holder) {
@@ -59,10 +60,14 @@ static Wide *places(Simd *s, Wide *cached, LLVMTypeRef type) {
 static void put(Simd *s, Wide *cached, Wide values, Wide mask) {
   LLVMTypeRef type = LLVMTypeOf(values.part[0]);
   places(s, cached, type);
-  wide_store(s, is_all(s, mask) ? values : wide_choose(s, mask, values, wide_load(s, type, *cached)), *cached);
+  wide_store(s,
+             is_all(s, mask) ? values : wide_choose(s, mask, values, wide_load(s, type, *cached)),
+             *cached);
 }
 
-static Wide get(Simd *s, Wide *cached, LLVMTypeRef type) { return wide_load(s, type, *places(s, cached, type)); }
+static Wide get(Simd *s, Wide *cached, LLVMTypeRef type) {
+  return wide_load(s, type, *places(s, cached, type));
+}
 
 static Place scalar_place(Gen *g, Holder *holder) {
   if (!holder->scalar.tag) holder->scalar = (Place){local(g, g->i32), local(g, g->i64), MEMORY_ANY};
@@ -87,7 +92,8 @@ static void widen_kind(Simd *s, const Expr *e, const Holder *holder, const Lanes
   Kinds kind = shape->kind | v->kind;
   bool objects_differ = shape->kind && v->kind & KINDS_CONTAINER && shape->type != v->type;
   if ((kind != shape->kind && kind != v->kind && kind != KINDS_MIXED) || objects_differ)
-    refuse(s, e, "gives values of different types in different iterations", "make its branches give the same type");
+    refuse(s, e, "gives values of different types in different iterations",
+           "make its branches give the same type");
   if (v->kind == KINDS_INT || v->kind == KIND_CHAR) widen_range(s, holder, v->range, !shape->kind);
   if (v->kind & KINDS_CONTAINER || !shape->type) shape->type = v->type;
   bool may_be_false = shape->may_be_false || !is_all(s, v->truth);
@@ -96,7 +102,8 @@ static void widen_kind(Simd *s, const Expr *e, const Holder *holder, const Lanes
   shape->may_be_false = may_be_false;
 }
 
-static void assign_varying(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide active, Wide mask) {
+static void assign_varying(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide active,
+                           Wide mask) {
   const Shape *shape = holder->shape;
   widen_kind(s, e, holder, &v);
   if (shape->kind == KINDS_MIXED && v.kind) {
@@ -104,7 +111,8 @@ static void assign_varying(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide
     put(s, &holder->exact, v.exact, mask);
   }
   if (shape->may_be_false) put(s, &holder->truth, v.truth, mask);
-  if (v.kind & ~KINDS_NO_PAYLOAD) put(s, v.kind & KIND_FLOAT ? &holder->floats : &holder->ints, v.bits, mask);
+  if (v.kind & ~KINDS_NO_PAYLOAD)
+    put(s, v.kind & KIND_FLOAT ? &holder->floats : &holder->ints, v.bits, mask);
 }
 
 static const Type *item_type(const Type *record, int index) {
@@ -135,9 +143,11 @@ static Lanes take_apart(Simd *s, const Holder *holder, Lanes v) {
   if (v.form != FORM_UNIFORM) return v;
   Gen *g = s->g;
   int count = holder->type->kinds == KIND_STRUCT ? holder->type->sites[0]->info->field_count : 2;
-  Lanes record = {FORM_RECORD, .type = holder->type, .count = count, .items = NEW_ARRAY(g->cx, Lanes, count)};
+  Lanes record = {FORM_RECORD, .type = holder->type, .count = count,
+                  .items = NEW_ARRAY(g->cx, Lanes, count)};
   for (int i = 0; i < count; i++)
-    record.items[i] = uniform(load_place(g, field_place(g, as_pointer(g, v.scalar), i), item_type(holder->type, i)));
+    record.items[i] = uniform(
+        load_place(g, field_place(g, as_pointer(g, v.scalar), i), item_type(holder->type, i)));
   return record;
 }
 
@@ -149,24 +159,29 @@ static void become(Simd *s, Shape *shape, Form form) {
 static void assign_record(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask) {
   Shape *shape = holder->shape;
   if (!is_one_record(holder->type) || v.form == FORM_VARYING || shape->kind)
-    refuse(s, e, "builds a list or struct whose shape varies", "give every branch the same shape, or return plain numbers");
+    refuse(s, e, "builds a list or struct whose shape varies",
+           "give every branch the same shape, or return plain numbers");
   v = take_apart(s, holder, v);
   if (!shape->items) shape->items = NEW_ARRAY(s->g->cx, Shape, shape->count = v.count);
   become(s, shape, FORM_RECORD);
   for (int i = 0; i < v.count; i++) holder_assign(s, e, &items_of(s, holder)[i], v.items[i], mask);
 }
 
-static bool has_one_value(const Type *type) { return !(type->kinds & ~KINDS_NO_PAYLOAD) && !(type->kinds & (type->kinds - 1)); }
+static bool has_one_value(const Type *type) {
+  return !(type->kinds & ~KINDS_NO_PAYLOAD) && !(type->kinds & (type->kinds - 1));
+}
 
 void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask) {
   Shape *shape = holder->shape;
   if (v.form == FORM_NONE || has_one_value(holder->type)) return;
-  bool replaces = same_wide(s, mask, holder->mask) || (holder->is_empty && s->loop_depth == holder->loop_depth);
+  bool replaces =
+      same_wide(s, mask, holder->mask) || (holder->is_empty && s->loop_depth == holder->loop_depth);
   if (v.form == FORM_RECORD || shape->form == FORM_RECORD) {
     assign_record(s, e, holder, v, mask);
   } else if (v.form == FORM_UNIFORM && replaces && shape->form != FORM_VARYING) {
     become(s, shape, FORM_UNIFORM);
-    store_place(s->g, scalar_place(s->g, holder), (Val){.tag = v.scalar.tag, .bits = as_int(s->g, v.scalar)});
+    store_place(s->g, scalar_place(s->g, holder),
+                (Val){.tag = v.scalar.tag, .bits = as_int(s->g, v.scalar)});
   } else {
     become(s, shape, FORM_VARYING);
     assign_varying(s, e, holder, spread(s, e, v), mask, replaces ? all_lanes(s) : mask);
@@ -177,8 +192,10 @@ void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask) {
 static Lanes read_varying(Simd *s, Holder *holder) {
   const Shape *shape = holder->shape;
   Lanes v = varying(s, shape->kind, (Wide){{0}});
-  if (shape->kind & KIND_FLOAT) v.bits = get(s, &holder->floats, s->floats);
-  else if (shape->kind & ~KINDS_NO_PAYLOAD) v.bits = get(s, &holder->ints, s->ints);
+  if (shape->kind & KIND_FLOAT)
+    v.bits = get(s, &holder->floats, s->floats);
+  else if (shape->kind & ~KINDS_NO_PAYLOAD)
+    v.bits = get(s, &holder->ints, s->ints);
   if (shape->kind == KINDS_INT || shape->kind == KIND_CHAR) need_width(s, v.range = shape->range);
   if (shape->kind == KINDS_MIXED) v.exact = get(s, &holder->exact, s->masks);
   if (shape->may_be_false) v.truth = get(s, &holder->truth, s->masks);
@@ -190,9 +207,11 @@ Lanes holder_read(Simd *s, Holder *holder) {
   const Shape *shape = holder->shape;
   holder->was_read = true;
   if (has_one_value(holder->type)) return uniform(val_tagged(s->g, holder->type, NULL, NULL));
-  if (shape->form == FORM_UNIFORM) return uniform(load_place(s->g, scalar_place(s->g, holder), holder->type));
+  if (shape->form == FORM_UNIFORM)
+    return uniform(load_place(s->g, scalar_place(s->g, holder), holder->type));
   if (shape->form == FORM_VARYING) return read_varying(s, holder);
-  Lanes v = {shape->form, .type = holder->type, .count = shape->count, .items = NEW_ARRAY(s->g->cx, Lanes, shape->count)};
+  Lanes v = {shape->form, .type = holder->type, .count = shape->count,
+             .items = NEW_ARRAY(s->g->cx, Lanes, shape->count)};
   for (int i = 0; i < shape->count; i++) v.items[i] = holder_read(s, &items_of(s, holder)[i]);
   return v;
 }

@@ -9,7 +9,9 @@ enum {
   MAX_STRIDE = 1 << 20,
 };
 
-static bool is_constant(const Lanes *v) { return v->form == FORM_UNIFORM && v->range.low == v->range.high; }
+static bool is_constant(const Lanes *v) {
+  return v->form == FORM_UNIFORM && v->range.low == v->range.high;
+}
 static __int128 magnitude(Range r) { return MAX(r.high, -r.low); }
 
 static int bits_of(__int128 size) {
@@ -27,7 +29,9 @@ static Range arithmetic_range(PrimId id, Range a, Range b) {
   return r;
 }
 
-static bool fits(PrimId id, const Lanes *a, const Lanes *b) { return within(arithmetic_range(id, a->range, b->range), FULL_RANGE); }
+static bool fits(PrimId id, const Lanes *a, const Lanes *b) {
+  return within(arithmetic_range(id, a->range, b->range), FULL_RANGE);
+}
 
 // Tells LLVM that the lanes are narrow, so that it multiplies them with the cheaper instruction.
 static Ref as_factor(Simd *s, Ref x, Range range, Range other) {
@@ -35,11 +39,14 @@ static Ref as_factor(Simd *s, Ref x, Range range, Range other) {
   const Range half = {0, UINT32_MAX}, signed_half = {INT32_MIN, INT32_MAX};
   if (s->plan.width < 64 || LLVMIsConstant(x)) return x;
   if (within(range, half) && within(other, half)) return with(g, LLVMAnd, x, UINT32_MAX);
-  if (within(range, signed_half) && within(other, signed_half)) return with(g, LLVMAShr, with(g, LLVMShl, x, 32), 32);
+  if (within(range, signed_half) && within(other, signed_half))
+    return with(g, LLVMAShr, with(g, LLVMShl, x, 32), 32);
   return x;
 }
 
-static LLVMOpcode opcode(PrimId id) { return id == PRIM_ADD ? LLVMAdd : id == PRIM_SUBTRACT ? LLVMSub : LLVMMul; }
+static LLVMOpcode opcode(PrimId id) {
+  return id == PRIM_ADD ? LLVMAdd : id == PRIM_SUBTRACT ? LLVMSub : LLVMMul;
+}
 
 static Lanes *affine_result(Simd *s, PrimId id, const Lanes *a, const Lanes *b, Range range) {
   if (a->form == FORM_VARYING || b->form == FORM_VARYING) return NULL;
@@ -47,7 +54,8 @@ static Lanes *affine_result(Simd *s, PrimId id, const Lanes *a, const Lanes *b, 
   if (id == PRIM_MULTIPLY && !is_constant(a) && !is_constant(b)) return NULL;
   if (id == PRIM_MULTIPLY) stride = a->stride * b->range.low + b->stride * a->range.low;
   if (stride > MAX_STRIDE || stride < -MAX_STRIDE) return NULL;
-  Val base = val_of(s->g, KINDS_INT, binary(s->g, opcode(id), as_int(s->g, a->scalar), as_int(s->g, b->scalar)));
+  Val base = val_of(s->g, KINDS_INT,
+                    binary(s->g, opcode(id), as_int(s->g, a->scalar), as_int(s->g, b->scalar)));
   Lanes result = {stride ? FORM_AFFINE : FORM_UNIFORM, base, (int64_t)stride, .range = range};
   return arena_copy(s->g->cx, &result, sizeof result);
 }
@@ -86,14 +94,16 @@ static Lanes general_product(Simd *s, const Expr *e, const Lanes *a, const Lanes
 }
 
 static Lanes checked(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
-  if (magnitude(a->range) < magnitude(b->range) && id != PRIM_SUBTRACT) return checked(s, e, id, b, a, mask);
+  if (magnitude(a->range) < magnitude(b->range) && id != PRIM_SUBTRACT)
+    return checked(s, e, id, b, a, mask);
   if (id != PRIM_MULTIPLY) {
     int bits = s->plan.guesses ? GUESSED_ADDEND_BITS : ADDEND_BITS;
     if (!fits(id, a, b)) assume_small(s, a, a->range.low == INT64_MIN ? bits : ADDEND_BITS, mask);
     if (!fits(id, a, b)) assume_small(s, b, b->range.low == INT64_MIN ? bits : ADDEND_BITS, mask);
   } else if (!fits(id, a, b)) {
     int small = bits_of(magnitude(b->range));
-    if (small > FACTOR_BITS + 1 && !is_constant(b) && !s->plan.guesses) return general_product(s, e, a, b, mask);
+    if (small > FACTOR_BITS + 1 && !is_constant(b) && !s->plan.guesses)
+      return general_product(s, e, a, b, mask);
     if (small > FACTOR_BITS + 1 && !is_constant(b)) assume_small(s, b, small = FACTOR_BITS, mask);
     s->has_guessed |= !is_constant(b);
     // Leaves a bit to spare, so that adding to the product needs no second guess.
@@ -117,22 +127,28 @@ static Range bitwise_range(PrimId id, Range a, Range b) {
 static Range total_range(PrimId id, Range a, Range b) {
   if (id == PRIM_MIN) return (Range){MIN(a.low, b.low), MIN(a.high, b.high)};
   if (id == PRIM_MAX) return (Range){MAX(a.low, b.low), MAX(a.high, b.high)};
-  return id == PRIM_BIT_AND || id == PRIM_BIT_OR || id == PRIM_BIT_XOR ? bitwise_range(id, a, b) : a;
+  return id == PRIM_BIT_AND || id == PRIM_BIT_OR || id == PRIM_BIT_XOR ? bitwise_range(id, a, b)
+                                                                       : a;
 }
 
 // An index compared with a scalar gives the same answer in all lanes, but for one iteration.
 static Lanes compare_index(Simd *s, PrimId id, const Lanes *a, const Lanes *b) {
   Gen *g = s->g;
   bool index_first = a->form == FORM_AFFINE;
-  Ref index = as_int(g, (index_first ? a : b)->scalar), limit = as_int(g, (index_first ? b : a)->scalar);
+  Ref index = as_int(g, (index_first ? a : b)->scalar),
+      limit = as_int(g, (index_first ? b : a)->scalar);
   Ref gap = intrinsic(g, "llvm.ssub.sat", REFS(limit, index));
   Ref is_far = compare_with(g, LLVMIntUGE, binary(g, LLVMSub, limit, index), s->parts * s->lanes);
   Ref below = compare(g, LLVMIntSLT, index, limit);
-  Ref shared = id == PRIM_NUMBER_EQUAL ? integer(g->i1, false) : index_first ? below : invert(g, below);
+  Ref shared = id == PRIM_NUMBER_EQUAL ? integer(g->i1, false)
+               : index_first           ? below
+                                       : invert(g, below);
   Ref agreed = splat(g, shared, s->lanes);
   BasicBlock before = current_block(g), done = when(g, invert(g, is_far), UNLIKELY);
   Wide less = lanes_below(s, gap), at_most = lanes_below(s, with(g, LLVMAdd, gap, 1));
-  Wide mask = id == PRIM_NUMBER_EQUAL ? mask_and(s, at_most, mask_not(s, less)) : (id == PRIM_LESS) == index_first ? less : at_most;
+  Wide mask = id == PRIM_NUMBER_EQUAL            ? mask_and(s, at_most, mask_not(s, less))
+              : (id == PRIM_LESS) == index_first ? less
+                                                 : at_most;
   if (!index_first && id != PRIM_NUMBER_EQUAL) mask = mask_not(s, mask);
   BasicBlock near = current_block(g);
   continue_in(g, done);
@@ -146,14 +162,17 @@ static Lanes compare_index(Simd *s, PrimId id, const Lanes *a, const Lanes *b) {
 
 // In narrow lanes, an unknown scalar is guessed to fit beside what it is compared with.
 static void fit_beside(Simd *s, Lanes *scalar, const Lanes *other, Wide mask) {
-  if (!s->plan.tries_narrow || scalar->form != FORM_UNIFORM || is_constant(scalar) || other->range.low < 0) return;
+  if (!s->plan.tries_narrow || scalar->form != FORM_UNIFORM || is_constant(scalar) ||
+      other->range.low < 0)
+    return;
   int bits = bits_of(other->range.high);
   if (bits <= 16) assume_small(s, scalar, bits <= 8 ? 8 : 16, mask);
 }
 
 static Lanes total(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
   bool compares = id == PRIM_LESS || id == PRIM_LESS_OR_EQUAL || id == PRIM_NUMBER_EQUAL;
-  bool has_index = (a->stride == 1 && b->form == FORM_UNIFORM) || (b->stride == 1 && a->form == FORM_UNIFORM);
+  bool has_index =
+      (a->stride == 1 && b->form == FORM_UNIFORM) || (b->stride == 1 && a->form == FORM_UNIFORM);
   if (compares && has_index && s->plan.tries_narrow) return compare_index(s, id, a, b);
   fit_beside(s, a, b, mask);
   fit_beside(s, b, a, mask);
@@ -161,10 +180,13 @@ static Lanes total(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide m
   Range all = hull(x.range, y.range);
   need_width(s, id == PRIM_LOGICAL_SHIFT ? FULL_RANGE : all);
   // Only AVX-512 compares without sign as cheaply as with it.
-  bool is_signed = all.low < 0 || (!s->g->machine.has_masks && all.high >> (s->plan.width - 1) == 0);
-  EACH_PART(p, s) x.bits.part[p] = total_int_operator(s->g, id, x.bits.part[p], y.bits.part[p], is_signed);
+  bool is_signed =
+      all.low < 0 || (!s->g->machine.has_masks && all.high >> (s->plan.width - 1) == 0);
+  EACH_PART(p, s)
+  x.bits.part[p] = total_int_operator(s->g, id, x.bits.part[p], y.bits.part[p], is_signed);
   if (compares || id == PRIM_IS_ODD) return varying_bools(x.bits);
-  return varying_ints(s, x.bits, id == PRIM_LOGICAL_SHIFT ? FULL_RANGE : total_range(id, x.range, y.range));
+  return varying_ints(s, x.bits,
+                      id == PRIM_LOGICAL_SHIFT ? FULL_RANGE : total_range(id, x.range, y.range));
 }
 
 // ---- Shifts ----
@@ -181,7 +203,10 @@ static Lanes shift_right(Simd *s, const Expr *e, const Lanes *a, int count, bool
     x.range = (Range){0, UINT64_MAX};
   }
   bool clears = count >= s->plan.width && x.range.low >= 0;
-  EACH_PART(p, s) x.bits.part[p] = clears ? integer(s->ints, 0) : with(s->g, x.range.low < 0 ? LLVMAShr : LLVMLShr, x.bits.part[p], MIN(count, s->plan.width - 1));
+  EACH_PART(p, s)
+  x.bits.part[p] = clears ? integer(s->ints, 0)
+                          : with(s->g, x.range.low < 0 ? LLVMAShr : LLVMLShr, x.bits.part[p],
+                                 MIN(count, s->plan.width - 1));
   return varying_ints(s, x.bits, (Range){x.range.low >> count, x.range.high >> count});
 }
 
@@ -193,30 +218,38 @@ static Lanes shift_by_lanes(Simd *s, const Expr *e, Lanes *a, Lanes *count, Wide
   Lanes x = spread(s, e, *a), n = spread(s, e, *count);
   Wide lost = no_lanes(s);
   EACH_PART(p, s) {
-    Ref value = x.bits.part[p], places = n.bits.part[p], is_left = compare_with(g, LLVMIntSGE, places, 0);
+    Ref value = x.bits.part[p], places = n.bits.part[p],
+        is_left = compare_with(g, LLVMIntSGE, places, 0);
     Ref up = with(g, LLVMAnd, places, 63), left = binary(g, LLVMShl, value, up);
-    Ref down = intrinsic(g, "llvm.umin", REFS(LLVMBuildNeg(g->builder, places, ""), like(places, 63)));
-    if (n.range.high > 0) lost.part[p] = both(g, is_left, compare(g, LLVMIntNE, binary(g, LLVMAShr, left, up), value));
+    Ref down =
+        intrinsic(g, "llvm.umin", REFS(LLVMBuildNeg(g->builder, places, ""), like(places, 63)));
+    if (n.range.high > 0)
+      lost.part[p] = both(g, is_left, compare(g, LLVMIntNE, binary(g, LLVMAShr, left, up), value));
     x.bits.part[p] = choose(g, is_left, left, binary(g, LLVMAShr, value, down));
   }
   flag(s, mask_and(s, mask, lost));
-  return varying_ints(s, x.bits, n.range.high <= 0 ? hull(x.range, (Range){0, 0}) : (Range){x.range.low < 0 ? INT64_MIN : 0, INT64_MAX});
+  return varying_ints(s, x.bits,
+                      n.range.high <= 0 ? hull(x.range, (Range){0, 0})
+                                        : (Range){x.range.low < 0 ? INT64_MIN : 0, INT64_MAX});
 }
 
 static Lanes shift(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
   bool is_logical = id == PRIM_LOGICAL_SHIFT;
   int64_t count = is_constant(b) ? (int64_t)b->range.low : INT64_MAX;
   if (count < 0 && count > -64) return shift_right(s, e, a, (int)-count, is_logical);
-  if (count < 0 || count > 62) return is_logical ? total(s, e, id, a, b, mask) : shift_by_lanes(s, e, a, b, mask);
+  if (count < 0 || count > 62)
+    return is_logical ? total(s, e, id, a, b, mask) : shift_by_lanes(s, e, a, b, mask);
   Lanes *factor = constant(s, INT64_C(1) << count);
-  return is_logical ? wrapping(s, e, PRIM_MULTIPLY, a, factor) : checked(s, e, PRIM_MULTIPLY, a, factor, mask);
+  return is_logical ? wrapping(s, e, PRIM_MULTIPLY, a, factor)
+                    : checked(s, e, PRIM_MULTIPLY, a, factor, mask);
 }
 
 static Lanes absolute(Simd *s, const Expr *e, Lanes *a, Wide mask) {
   if (a->range.low == INT64_MIN) assume_bits(s, a, ADDEND_BITS, true, mask);
   if (a->range.low >= 0) return *a;
   Lanes x = spread(s, e, *a);
-  EACH_PART(p, s) x.bits.part[p] = intrinsic(s->g, "llvm.abs", REFS(x.bits.part[p], integer(s->g->i1, false)));
+  EACH_PART(p, s)
+  x.bits.part[p] = intrinsic(s->g, "llvm.abs", REFS(x.bits.part[p], integer(s->g->i1, false)));
   return varying_ints(s, x.bits, (Range){0, magnitude(x.range)});
 }
 

@@ -42,7 +42,8 @@ Wide wide_choose(Simd *s, Wide mask, Wide a, Wide b) {
 // A tree, as a chain of vector operations would be as slow as their latency.
 static Ref or_parts(Simd *s, Wide wide) {
   for (int step = 1; step < s->parts; step *= 2)
-    for (int p = 0; p + step < s->parts; p += 2 * step) wide.part[p] = either(s->g, wide.part[p], wide.part[p + step]);
+    for (int p = 0; p + step < s->parts; p += 2 * step)
+      wide.part[p] = either(s->g, wide.part[p], wide.part[p + step]);
   return wide.part[0];
 }
 
@@ -50,7 +51,9 @@ static Ref mask_bits(Simd *s, Ref mask) {
   return cast(s->g, LLVMBitCast, mask, LLVMIntTypeInContext(s->g->context, s->lanes));
 }
 
-static Ref any_of(Simd *s, Ref mask) { return compare_with(s->g, LLVMIntNE, mask_bits(s, mask), 0); }
+static Ref any_of(Simd *s, Ref mask) {
+  return compare_with(s->g, LLVMIntNE, mask_bits(s, mask), 0);
+}
 
 Ref any_lane(Simd *s, Wide mask) { return any_of(s, or_parts(s, mask)); }
 
@@ -62,12 +65,14 @@ Ref count_lanes(Simd *s, Ref mask) {
 Ref lane_numbers(LLVMTypeRef type, int64_t first, int64_t step) {
   unsigned count = LLVMGetVectorSize(type);
   Ref lanes[count];
-  for (unsigned i = 0; i < count; i++) lanes[i] = integer(lane_type(type), (int64_t)((uint64_t)first + i * (uint64_t)step));
+  for (unsigned i = 0; i < count; i++)
+    lanes[i] = integer(lane_type(type), (int64_t)((uint64_t)first + i * (uint64_t)step));
   return LLVMConstVector(lanes, count);
 }
 
 Ref shuffle(Simd *s, Ref a, Ref b, int count, int first, int step) {
-  return LLVMBuildShuffleVector(s->g->builder, a, b, lane_numbers(LLVMVectorType(s->g->i32, count), first, step), "");
+  return LLVMBuildShuffleVector(s->g->builder, a, b,
+                                lane_numbers(LLVMVectorType(s->g->i32, count), first, step), "");
 }
 
 Wide lanes_below(Simd *s, Ref count) {
@@ -80,7 +85,8 @@ Wide lanes_below(Simd *s, Ref count) {
     int first = is_shared ? 0 : p * s->lanes, most = is_shared ? s->parts * s->lanes : s->lanes;
     if (!limit || !is_shared) {
       Ref clamped = intrinsic(g, "llvm.smax", REFS(count, like(count, first)));
-      clamped = intrinsic(g, "llvm.smin", REFS(with(g, LLVMSub, clamped, first), like(count, most)));
+      clamped =
+          intrinsic(g, "llvm.smin", REFS(with(g, LLVMSub, clamped, first), like(count, most)));
       limit = splat(g, resize(g, clamped, lane_type(s->ints), false), s->lanes);
     }
     mask.part[p] = compare(g, LLVMIntSLT, lane_numbers(s->ints, p * s->lanes - first, 1), limit);
@@ -129,7 +135,8 @@ typedef struct {
 void guard(Simd *s, Ref holds) { require(s->g, holds, s->g->frame->bail); }
 
 static void stick(Simd *s, Ref place, Ref value) {
-  store(s->g, either(s->g, load(s->g, LLVMTypeOf(value), place, MEMORY_ANY), value), place, MEMORY_ANY);
+  store(s->g, either(s->g, load(s->g, LLVMTypeOf(value), place, MEMORY_ANY), value), place,
+        MEMORY_ANY);
 }
 
 void flag(Simd *s, Wide wrong) {
@@ -144,7 +151,8 @@ static Ref sticky_for(Simd *s, int bits) {
     arena_own(s->g->cx, s->stickies, (GDestroyNotify)g_array_unref);
   }
   for (guint i = 0; i < s->stickies->len; i++)
-    if (g_array_index(s->stickies, Sticky, i).bits == bits) return g_array_index(s->stickies, Sticky, i).place;
+    if (g_array_index(s->stickies, Sticky, i).bits == bits)
+      return g_array_index(s->stickies, Sticky, i).place;
   Sticky sticky = {bits, initialised_local(s->g, integer(s->ints, 0))};
   g_array_append_val(s->stickies, sticky);
   return sticky.place;
@@ -153,14 +161,16 @@ static Ref sticky_for(Simd *s, int bits) {
 static void check_varying(Simd *s, const Lanes *v, int bits, int64_t bias, Wide mask) {
   Wide biased = v->bits;
   if (bias) EACH_PART(p, s) biased.part[p] = with(s->g, LLVMAdd, biased.part[p], bias);
-  if (!v->is_clean || !s->plan.guesses) biased = wide_choose(s, mask, biased, wide_all(s, integer(s->ints, 0)));
+  if (!v->is_clean || !s->plan.guesses)
+    biased = wide_choose(s, mask, biased, wide_all(s, integer(s->ints, 0)));
   stick(s, sticky_for(s, MIN(bits, s->plan.width - 1)), or_parts(s, biased));
 }
 
 static void check_scalar(Simd *s, const Lanes *v, int bits, int64_t bias) {
   Gen *g = s->g;
   Ref first = with(g, LLVMAdd, as_int(g, v->scalar), bias), all = first;
-  if (v->form == FORM_AFFINE) all = binary(g, LLVMOr, first, with(g, LLVMAdd, first, v->stride * (s->parts * s->lanes - 1)));
+  if (v->form == FORM_AFFINE)
+    all = binary(g, LLVMOr, first, with(g, LLVMAdd, first, v->stride * (s->parts * s->lanes - 1)));
   guard(s, compare_with(g, LLVMIntEQ, with(g, LLVMLShr, all, bits), 0));
 }
 
@@ -168,14 +178,17 @@ void assume_bits(Simd *s, Lanes *v, int bits, bool is_signed, Wide mask) {
   int64_t bias = is_signed ? INT64_C(1) << bits : 0;
   Range assumed = {-bias, ((__int128)1 << bits) - 1};
   if (within(v->range, assumed)) return;
-  if (v->form == FORM_VARYING) check_varying(s, v, bits + is_signed, bias, mask);
-  else check_scalar(s, v, bits + is_signed, bias);
+  if (v->form == FORM_VARYING)
+    check_varying(s, v, bits + is_signed, bias, mask);
+  else
+    check_scalar(s, v, bits + is_signed, bias);
   if (!s->assumptions) {
     s->assumptions = g_array_new(false, false, sizeof(Assumption));
     arena_own(s->g->cx, s->assumptions, (GDestroyNotify)g_array_unref);
   }
   g_array_append_vals(s->assumptions, &(Assumption){v, v->range}, 1);
-  v->range = (Range){CLAMP(v->range.low, assumed.low, assumed.high), CLAMP(v->range.high, assumed.low, assumed.high)};
+  v->range = (Range){CLAMP(v->range.low, assumed.low, assumed.high),
+                     CLAMP(v->range.high, assumed.low, assumed.high)};
 }
 
 void assume_small(Simd *s, Lanes *v, int bits, Wide mask) {
@@ -196,10 +209,13 @@ void forget_assumptions(Simd *s, guint mark) {
 
 void test_flags(Simd *s) {
   Gen *g = s->g;
-  Ref wrong = s->flag ? load(g, s->masks, s->flag, MEMORY_ANY) : integer(s->masks, 0), high = integer(s->ints, 0);
+  Ref wrong = s->flag ? load(g, s->masks, s->flag, MEMORY_ANY) : integer(s->masks, 0),
+      high = integer(s->ints, 0);
   for (guint i = 0; s->stickies && i < s->stickies->len; i++) {
     const Sticky *sticky = &g_array_index(s->stickies, Sticky, i);
-    high = either(g, high, with(g, LLVMAnd, load(g, s->ints, sticky->place, MEMORY_ANY), (int64_t)(UINT64_MAX << sticky->bits)));
+    high = either(g, high,
+                  with(g, LLVMAnd, load(g, s->ints, sticky->place, MEMORY_ANY),
+                       (int64_t)(UINT64_MAX << sticky->bits)));
   }
   guard(s, invert(g, any_of(s, either(g, wrong, compare_with(g, LLVMIntNE, high, 0)))));
 }

@@ -2,7 +2,9 @@
 #include "codegen/simd.h"
 
 static Kinds number_kinds(const Lanes *v) {
-  return v->form == FORM_UNIFORM ? v->scalar.type->kinds : v->form == FORM_AFFINE ? KINDS_INT : v->kind;
+  return v->form == FORM_UNIFORM  ? v->scalar.type->kinds
+         : v->form == FORM_AFFINE ? KINDS_INT
+                                  : v->kind;
 }
 
 static Wide apply(Simd *s, PrimId id, Wide a, Wide b) {
@@ -11,11 +13,15 @@ static Wide apply(Simd *s, PrimId id, Wide a, Wide b) {
 }
 
 static Wide at_least(Simd *s, Wide x, double size) {
-  EACH_PART(p, s) x.part[p] = compare_floats(s->g, LLVMRealUGE, float_operator(s->g, PRIM_ABS, x.part[p], NULL), real(s->floats, size));
+  EACH_PART(p, s)
+  x.part[p] = compare_floats(s->g, LLVMRealUGE, float_operator(s->g, PRIM_ABS, x.part[p], NULL),
+                             real(s->floats, size));
   return x;
 }
 
-static bool compares(PrimId id) { return id == PRIM_LESS || id == PRIM_LESS_OR_EQUAL || id == PRIM_NUMBER_EQUAL; }
+static bool compares(PrimId id) {
+  return id == PRIM_LESS || id == PRIM_LESS_OR_EQUAL || id == PRIM_NUMBER_EQUAL;
+}
 
 static Lanes float_case(Simd *s, const Expr *e, PrimId id, Lanes a, Lanes b, Wide mask) {
   if (compares(id)) {
@@ -23,7 +29,8 @@ static Lanes float_case(Simd *s, const Expr *e, PrimId id, Lanes a, Lanes b, Wid
     if (number_kinds(&a) != KIND_FLOAT) a = as_mixed(s, e, a, mask);
     if (number_kinds(&b) != KIND_FLOAT) b = as_mixed(s, e, b, mask);
   }
-  Wide left = as_floats(s, e, a), result = apply(s, id, left, prim_row(id)->param_count == 1 ? left : as_floats(s, e, b));
+  Wide left = as_floats(s, e, a),
+       result = apply(s, id, left, prim_row(id)->param_count == 1 ? left : as_floats(s, e, b));
   return compares(id) ? varying_bools(result) : varying(s, KIND_FLOAT, result);
 }
 
@@ -41,7 +48,8 @@ static Lanes mixed_case(Simd *s, const Expr *e, PrimId id, Lanes a, Lanes b, Wid
   flag(s, mask_and(s, active, at_least(s, result.bits, 0x1p53)));
   // Integers have no negative zero.
   if (id == PRIM_MULTIPLY || id == PRIM_NEGATE)
-    result.bits = wide_choose(s, exact, apply(s, PRIM_ADD, result.bits, wide_all(s, real(s->floats, 0))), result.bits);
+    result.bits = wide_choose(
+        s, exact, apply(s, PRIM_ADD, result.bits, wide_all(s, real(s->floats, 0))), result.bits);
   result.kind = KINDS_MIXED;
   result.exact = exact;
   return result;
@@ -52,15 +60,19 @@ static Lanes float_to_int(Simd *s, const Expr *e, const Lanes *v, Wide mask) {
   Wide x = as_floats(s, e, *v), whole = apply(s, PRIM_FLOOR, x, x);
   int bits = s->plan.guesses ? 31 : 62;
   s->has_guessed = true;
-  flag(s, mask_and(s, mask, mask_or(s, mask_not(s, apply(s, PRIM_NUMBER_EQUAL, x, whole)), at_least(s, x, (double)(INT64_C(1) << bits)))));
+  flag(s, mask_and(s, mask,
+                   mask_or(s, mask_not(s, apply(s, PRIM_NUMBER_EQUAL, x, whole)),
+                           at_least(s, x, (double)(INT64_C(1) << bits)))));
   EACH_PART(p, s) {
-    Ref ints = cast(g, LLVMFPToSI, x.part[p], bits < 32 && !g->machine.has_masks ? shaped_like(g->i32, s->ints) : s->ints);
+    Ref ints = cast(g, LLVMFPToSI, x.part[p],
+                    bits < 32 && !g->machine.has_masks ? shaped_like(g->i32, s->ints) : s->ints);
     x.part[p] = resize(g, LLVMBuildFreeze(g->builder, ints, ""), s->ints, true);
   }
   return varying_ints(s, x, (Range){-(INT64_C(1) << bits), INT64_C(1) << bits});
 }
 
-// Checks that an integer is a byte or a character. Only the characters below the surrogates are tried.
+// Checks that an integer is a byte or a character. Only the characters below the surrogates are
+// tried.
 static Lanes within_bits(Simd *s, const Expr *e, Lanes *v, int bits, Kinds kind, Wide mask) {
   assume_bits(s, v, bits, false, mask);
   Lanes result = spread(s, e, *v);
@@ -69,7 +81,8 @@ static Lanes within_bits(Simd *s, const Expr *e, Lanes *v, int bits, Kinds kind,
 }
 
 static Lanes *as_integer(Simd *s, const Expr *e, Lanes *v, Wide mask) {
-  if (!(number_kinds(v) & KINDS_INT)) refuse(s, e, "is given floats, for which it has no vector form", "use exact integers");
+  if (!(number_kinds(v) & KINDS_INT))
+    refuse(s, e, "is given floats, for which it has no vector form", "use exact integers");
   if (!(number_kinds(v) & ~KINDS_INT)) return v;
   v = arena_copy(s->g->cx, v, sizeof *v);
   if (v->form == FORM_UNIFORM) {
@@ -88,7 +101,8 @@ static bool takes_floats(PrimId id) {
 
 static bool is_mixed(const Simd *s, const Lanes *v) {
   Kinds kinds = number_kinds(v);
-  return kinds & KIND_FLOAT && !(v->form == FORM_UNIFORM && kinds & KIND_FRACTION && s->plan.guesses);
+  return kinds & KIND_FLOAT &&
+         !(v->form == FORM_UNIFORM && kinds & KIND_FRACTION && s->plan.guesses);
 }
 
 Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
@@ -99,7 +113,8 @@ Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wid
     return code;
   }
   if (takes_floats(id)) {
-    if (number_kinds(a) == KIND_FLOAT || number_kinds(b) == KIND_FLOAT || id == PRIM_TO_FLOAT) return float_case(s, e, id, *a, *b, mask);
+    if (number_kinds(a) == KIND_FLOAT || number_kinds(b) == KIND_FLOAT || id == PRIM_TO_FLOAT)
+      return float_case(s, e, id, *a, *b, mask);
     if (is_mixed(s, a) || is_mixed(s, b)) return mixed_case(s, e, id, *a, *b, mask);
   }
   bool is_same = a == b;

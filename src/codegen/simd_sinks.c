@@ -37,13 +37,16 @@ bool sinks_can_resume(const Kernel *kernel) {
   bool is_rare = kernel->may_stop;
   for (int i = 0; i < kernel->sink_count; i++) {
     SinkKind kind = kernel->sinks[i].kind;
-    if (kind != SINK_BEST && kind != SINK_WITNESS && kind != SINK_EXIT && kind != SINK_STORE) return false;
+    if (kind != SINK_BEST && kind != SINK_WITNESS && kind != SINK_EXIT && kind != SINK_STORE)
+      return false;
     is_rare = true;
   }
   return is_rare;
 }
 
-static SinkCode *code_of(Simd *s, const Sink *sink) { return &s->sinks[sink - s->code->kernel->sinks]; }
+static SinkCode *code_of(Simd *s, const Sink *sink) {
+  return &s->sinks[sink - s->code->kernel->sinks];
+}
 
 static Val state_of(Simd *s, const Sink *sink) {
   return load_place(s->g, state_place(s->g, s->code, sink), state_type(s->g, sink));
@@ -56,7 +59,8 @@ static Ref counter(Gen *g, Ref initial) {
 }
 
 static void bump(Gen *g, Ref place, Ref amount) {
-  store(g, binary(g, LLVMAdd, load(g, LLVMTypeOf(amount), place, MEMORY_ANY), amount), place, MEMORY_ANY);
+  store(g, binary(g, LLVMAdd, load(g, LLVMTypeOf(amount), place, MEMORY_ANY), amount), place,
+        MEMORY_ANY);
 }
 
 static void open_array(Simd *s, const Sink *sink, Ref count) {
@@ -64,7 +68,8 @@ static void open_array(Simd *s, const Sink *sink, Ref count) {
   SinkCode *code = code_of(s, sink);
   Ref array = as_pointer(g, state_of(s, sink));
   // The runtime makes room for a dense sink. A compressed store writes a whole register.
-  if (!sink->is_dense) call_c(g, "weft_array_reserve", g->none, REFS(array, with(g, LLVMAdd, count, s->lanes)));
+  if (!sink->is_dense)
+    call_c(g, "weft_array_reserve", g->none, REFS(array, with(g, LLVMAdd, count, s->lanes)));
   code->data = array_field(g, array, offsetof(WeftArray, data));
   code->length = counter(g, array_field(g, array, offsetof(WeftArray, length)));
 }
@@ -75,7 +80,8 @@ void open_sinks(Simd *s, Ref start, Ref end) {
   s->sinks = NEW_ARRAY(g->cx, SinkCode, kernel->sink_count);
   for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++) {
     SinkCode *code = code_of(s, sink);
-    if (sink->kind == SINK_COLLECT || sink->kind == SINK_STAGE) open_array(s, sink, binary(g, LLVMSub, end, start));
+    if (sink->kind == SINK_COLLECT || sink->kind == SINK_STAGE)
+      open_array(s, sink, binary(g, LLVMSub, end, start));
     if (sink->kind == SINK_FOLD) {
       code->constants = counter(g, integer(g->i64, 0));
       code->seen = counter(g, integer(s->masks, 0));
@@ -99,20 +105,32 @@ static PrimId lane_operator(PrimId id) {
 static Ref identity(Simd *s, PrimId id, Kinds kind) {
   int64_t largest = INT64_MAX >> (64 - s->plan.width);
   bool multiplies = id == PRIM_MULTIPLY || id == PRIM_WRAPPING_MULTIPLY;
-  if (kind == KIND_FLOAT) return real(s->floats, id == PRIM_MIN ? INFINITY : id == PRIM_MAX ? -INFINITY : multiplies ? 1 : -0.0);
-  return integer(s->ints, id == PRIM_MIN ? largest : id == PRIM_MAX ? ~largest : id == PRIM_BIT_AND ? -1 : multiplies);
+  if (kind == KIND_FLOAT)
+    return real(s->floats, id == PRIM_MIN   ? INFINITY
+                           : id == PRIM_MAX ? -INFINITY
+                           : multiplies     ? 1
+                                            : -0.0);
+  return integer(s->ints, id == PRIM_MIN       ? largest
+                          : id == PRIM_MAX     ? ~largest
+                          : id == PRIM_BIT_AND ? -1
+                                               : multiplies);
 }
 
 static Ref combine(Gen *g, PrimId id, Ref total, Ref x) {
-  if (lane_type(LLVMTypeOf(x)) != g->f64) return total_int_operator(g, lane_operator(id), total, x, true);
+  if (lane_type(LLVMTypeOf(x)) != g->f64)
+    return total_int_operator(g, lane_operator(id), total, x, true);
   // NaNs and negative zeros never get here, so the plain instruction will do.
-  if (id == PRIM_MIN || id == PRIM_MAX) return choose(g, compare_floats(g, id == PRIM_MIN ? LLVMRealOLT : LLVMRealOGT, total, x), total, x);
+  if (id == PRIM_MIN || id == PRIM_MAX)
+    return choose(g, compare_floats(g, id == PRIM_MIN ? LLVMRealOLT : LLVMRealOGT, total, x), total,
+                  x);
   return float_operator(g, id, total, x);
 }
 
 static void flag_unordered(Simd *s, Wide x, Wide mask) {
   enum { NAN_OR_NEGATIVE_ZERO = 0x23 };
-  EACH_PART(p, s) x.part[p] = intrinsic(s->g, "llvm.is.fpclass", REFS(x.part[p], integer(s->g->i32, NAN_OR_NEGATIVE_ZERO)));
+  EACH_PART(p, s)
+  x.part[p] =
+      intrinsic(s->g, "llvm.is.fpclass", REFS(x.part[p], integer(s->g->i32, NAN_OR_NEGATIVE_ZERO)));
   flag(s, mask_and(s, mask, x));
 }
 
@@ -121,7 +139,8 @@ static bool prepare_sum(Simd *s, SinkCode *code, PrimId id, Lanes *x, Wide mask)
   if (id == PRIM_WRAPPING_ADD || s->loop_depth || s->plan.refills) need_width(s, FULL_RANGE);
   if (id == PRIM_WRAPPING_ADD) return false;
   const Range small = {-((__int128)1 << SUMMED_BITS), (__int128)1 << SUMMED_BITS};
-  if (x->range.low == INT64_MIN || x->range.high >> 62 || x->range.low < -((__int128)1 << 62)) assume_small(s, x, SUMMED_BITS, mask);
+  if (x->range.low == INT64_MIN || x->range.high >> 62 || x->range.low < -((__int128)1 << 62))
+    assume_small(s, x, SUMMED_BITS, mask);
   Range added = id == PRIM_SUBTRACT ? (Range){-x->range.high, -x->range.low} : x->range;
   int iterations = block_iterations(s->code->kernel);
   code->range.low += MIN(added.low, 0) * iterations;
@@ -136,8 +155,12 @@ static void fold(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   PrimId id = e->prim.index;
   bool adds = id == PRIM_ADD || id == PRIM_SUBTRACT || id == PRIM_WRAPPING_ADD, watches = false;
   Lanes *x = operand(s, e, 1, sink->is_exact ? KINDS_INT : KINDS_NUMBER, mask);
-  if (adds && x->form == FORM_UNIFORM && x->range.low == x->range.high && within(x->range, (Range){-1024, 1024})) {
-    EACH_PART(p, s) bump(g, code->constants, with(g, LLVMMul, count_lanes(s, mask.part[p]), (int64_t)(id == PRIM_SUBTRACT ? -x->range.low : x->range.low)));
+  if (adds && x->form == FORM_UNIFORM && x->range.low == x->range.high &&
+      within(x->range, (Range){-1024, 1024})) {
+    EACH_PART(p, s)
+    bump(g, code->constants,
+         with(g, LLVMMul, count_lanes(s, mask.part[p]),
+              (int64_t)(id == PRIM_SUBTRACT ? -x->range.low : x->range.low)));
     code->has_constants = true;
     return;
   }
@@ -145,21 +168,31 @@ static void fold(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   if (x->form != FORM_VARYING) x = arena_copy(g->cx, &v, sizeof v);
   Kinds kind = v.kind == KINDS_INT ? KINDS_INT : KIND_FLOAT;
   if ((code->kind && code->kind != kind) || (kind == KINDS_INT && id == PRIM_MULTIPLY))
-    refuse(s, e, kind == KINDS_INT && id == PRIM_MULTIPLY ? "multiplies integers, which soon overflow" : "folds both integers and floats", NULL);
-  if (kind == KINDS_INT && adds) watches = prepare_sum(s, code, id, x, mask);
-  else if (kind == KINDS_INT) need_width(s, id == PRIM_WRAPPING_MULTIPLY ? FULL_RANGE : hull(v.range, code->range = (Range){-1, 0}));
-  else if (id == PRIM_MIN || id == PRIM_MAX) flag_unordered(s, v.bits, mask);
+    refuse(s, e,
+           kind == KINDS_INT && id == PRIM_MULTIPLY ? "multiplies integers, which soon overflow"
+                                                    : "folds both integers and floats",
+           NULL);
+  if (kind == KINDS_INT && adds)
+    watches = prepare_sum(s, code, id, x, mask);
+  else if (kind == KINDS_INT)
+    need_width(s, id == PRIM_WRAPPING_MULTIPLY ? FULL_RANGE
+                                               : hull(v.range, code->range = (Range){-1, 0}));
+  else if (id == PRIM_MIN || id == PRIM_MAX)
+    flag_unordered(s, v.bits, mask);
   if (!code->kind) code->totals = wide_locals(s, identity(s, id, code->kind = kind));
   Wide old = wide_load(s, LLVMTypeOf(v.bits.part[0]), code->totals), new = old;
   EACH_PART(p, s) new.part[p] = combine(g, id, old.part[p], v.bits.part[p]);
   wide_store(s, new = wide_choose(s, mask, new, old), code->totals);
   if (watches) {
-    Lanes totals = varying_ints(s, new, (Range){code->range.low < 0 ? INT64_MIN + 1 : 0, INT64_MAX});
+    Lanes totals =
+        varying_ints(s, new, (Range){code->range.low < 0 ? INT64_MIN + 1 : 0, INT64_MAX});
     assume_small(s, arena_copy(g->cx, &totals, sizeof totals), TOTAL_BITS, all_lanes(s));
   }
   Wide counted = v.kind == KINDS_MIXED ? mask_and(s, mask, mask_not(s, v.exact)) : mask;
   if (v.kind == KINDS_MIXED) code->was_mixed = true;
-  EACH_PART(p, s) store(g, either(g, load(g, s->masks, code->seen, MEMORY_ANY), counted.part[p]), code->seen, MEMORY_ANY);
+  EACH_PART(p, s)
+  store(g, either(g, load(g, s->masks, code->seen, MEMORY_ANY), counted.part[p]), code->seen,
+        MEMORY_ANY);
 }
 
 static Ref across_lanes(Simd *s, const SinkCode *code, PrimId id) {
@@ -167,15 +200,20 @@ static Ref across_lanes(Simd *s, const SinkCode *code, PrimId id) {
   Wide totals = wide_load(s, code->kind == KIND_FLOAT ? s->floats : s->ints, code->totals);
   Ref total = NULL;
   EACH_PART(p, s) {
-    Ref part = code->kind == KIND_FLOAT ? totals.part[p] : resize(g, totals.part[p], LLVMVectorType(g->i64, s->lanes), code->range.low < 0);
+    Ref part =
+        code->kind == KIND_FLOAT
+            ? totals.part[p]
+            : resize(g, totals.part[p], LLVMVectorType(g->i64, s->lanes), code->range.low < 0);
     total = p ? combine(g, id, total, part) : part;
   }
   for (int half = s->lanes / 2; half; half /= 2)
-    total = combine(g, id, shuffle(s, total, total, half, 0, 1), shuffle(s, total, total, half, half, 1));
+    total = combine(g, id, shuffle(s, total, total, half, 0, 1),
+                    shuffle(s, total, total, half, half, 1));
   return LLVMBuildExtractElement(g->builder, total, integer(g->i32, 0), "");
 }
 
-// What the state will hold. A block that added nothing leaves it alone, so an exact zero stays exact.
+// What the state will hold. A block that added nothing leaves it alone, so an exact zero stays
+// exact.
 static Val folded(Simd *s, const Sink *sink) {
   Gen *g = s->g;
   const SinkCode *code = code_of(s, sink);
@@ -187,9 +225,11 @@ static Val folded(Simd *s, const Sink *sink) {
   if (!code->kind) return state;
   Ref is_seen = any_lane(s, wide_all(s, load(g, s->masks, code->seen, MEMORY_ANY)));
   if (code->was_mixed) guard(s, is_seen);
-  bool may_skip = code->kind == KIND_FLOAT ? state.type->kinds != KIND_FLOAT : id == PRIM_MIN || id == PRIM_MAX;
+  bool may_skip =
+      code->kind == KIND_FLOAT ? state.type->kinds != KIND_FLOAT : id == PRIM_MIN || id == PRIM_MAX;
   BasicBlock unseen = when(g, may_skip ? is_seen : integer(g->i1, true), LIKELY);
-  merge_add(g, &result, fold_into(g, sink, state, val_of(g, code->kind, across_lanes(s, code, id))));
+  merge_add(g, &result,
+            fold_into(g, sink, state, val_of(g, code->kind, across_lanes(s, code, id))));
   enter(g, unseen);
   merge_add(g, &result, state);
   return merge_end(g, &result);
@@ -207,7 +247,8 @@ static void scan(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   Wide sums = wide_choose(s, mask, spread(s, e, *x).bits, wide_all(s, zero));
   EACH_PART(p, s) {
     Ref sum = sums.part[p];
-    for (int step = 1; step < s->lanes; step *= 2) sum = binary(g, LLVMAdd, sum, shuffle(s, zero, sum, s->lanes, s->lanes - step, 1));
+    for (int step = 1; step < s->lanes; step *= 2)
+      sum = binary(g, LLVMAdd, sum, shuffle(s, zero, sum, s->lanes, s->lanes - step, 1));
     sums.part[p] = binary(g, LLVMAdd, sum, carry);
     carry = binary(g, LLVMAdd, carry, shuffle(s, sum, sum, s->lanes, s->lanes - 1, 0));
   }
@@ -228,10 +269,14 @@ static Ref compress_by_table(Simd *s, Ref x, Ref mask) {
   for (int bits = 0; bits < 1 << s->lanes; bits++)
     for (int word = 0, kept = 0; word < WORDS; word++)
       if (bits >> word / words_in_lane & 1) table[bits * WORDS + kept++] = (char)word;
-  Ref row = resize(g, cast(g, LLVMBitCast, mask, LLVMIntTypeInContext(g->context, s->lanes)), g->i64, false);
+  Ref row = resize(g, cast(g, LLVMBitCast, mask, LLVMIntTypeInContext(g->context, s->lanes)),
+                   g->i64, false);
   LLVMTypeRef bytes = LLVMVectorType(g->i8, WORDS), words = LLVMVectorType(g->i32, WORDS);
-  Ref order = load(g, bytes, element_address(g, bytes, constant_bytes(g, table, WORDS << s->lanes), row), MEMORY_ELEMENT);
-  Ref moved = intrinsic_on(g, "llvm.x86.avx2.permd", 0, NULL, REFS(cast(g, LLVMBitCast, x, words), resize(g, order, words, false)));
+  Ref order =
+      load(g, bytes, element_address(g, bytes, constant_bytes(g, table, WORDS << s->lanes), row),
+           MEMORY_ELEMENT);
+  Ref moved = intrinsic_on(g, "llvm.x86.avx2.permd", 0, NULL,
+                           REFS(cast(g, LLVMBitCast, x, words), resize(g, order, words, false)));
   return cast(g, LLVMBitCast, moved, LLVMTypeOf(x));
 }
 
@@ -246,7 +291,9 @@ static Ref compress(Simd *s, Ref x, Ref mask) {
   for (int i = 0; i < s->lanes; i++) {
     Ref lane = LLVMBuildExtractElement(g->builder, x, integer(g->i32, i), "");
     store(g, lane, element_address(g, LLVMTypeOf(lane), buffer, kept), MEMORY_ANY);
-    kept = binary(g, LLVMAdd, kept, resize(g, LLVMBuildExtractElement(g->builder, mask, integer(g->i32, i), ""), g->i64, false));
+    kept = binary(g, LLVMAdd, kept,
+                  resize(g, LLVMBuildExtractElement(g->builder, mask, integer(g->i32, i), ""),
+                         g->i64, false));
   }
   return load(g, LLVMTypeOf(x), buffer, MEMORY_ANY);
 }
@@ -256,9 +303,14 @@ static void encode(Simd *s, const Expr *e, Lanes v, WeftLayout layout, Wide word
   Gen *g = s->g;
   v = spread(s, e, v);
   if (v.kind & ~(Kinds)(KINDS_MIXED | KIND_CHAR | KIND_TRUE))
-    refuse(s, e, "collects values that are not numbers, characters or booleans", "collect their fields, or indices, instead");
-  if (layout != WEFT_U8 && layout != WEFT_BOOL) need_width(s, layout == WEFT_U32 ? (Range){0, UINT32_MAX} : FULL_RANGE);
-  int tag = v.kind & KIND_FLOAT ? WEFT_FLOAT : v.kind == KINDS_INT ? WEFT_INT : v.kind == KIND_CHAR ? WEFT_CHAR : WEFT_TRUE;
+    refuse(s, e, "collects values that are not numbers, characters or booleans",
+           "collect their fields, or indices, instead");
+  if (layout != WEFT_U8 && layout != WEFT_BOOL)
+    need_width(s, layout == WEFT_U32 ? (Range){0, UINT32_MAX} : FULL_RANGE);
+  int tag = v.kind & KIND_FLOAT   ? WEFT_FLOAT
+            : v.kind == KINDS_INT ? WEFT_INT
+            : v.kind == KIND_CHAR ? WEFT_CHAR
+                                  : WEFT_TRUE;
   EACH_PART(p, s) {
     Ref bits = v.bits.part[p], tags = integer(s->ints, tag);
     if (layout == WEFT_BOXED && v.kind & KIND_FLOAT) {
@@ -273,7 +325,8 @@ static void encode(Simd *s, const Expr *e, Lanes v, WeftLayout layout, Wide word
 }
 
 // Stores one part at an element of an array: all its lanes, or those of `only`.
-static void store_part(Simd *s, WeftLayout layout, Ref data, Ref index, Ref bits, Ref tags, Ref only) {
+static void store_part(Simd *s, WeftLayout layout, Ref data, Ref index, Ref bits, Ref tags,
+                       Ref only) {
   Gen *g = s->g;
   if (tags) {
     Ref order[2 * s->lanes];
@@ -286,12 +339,14 @@ static void store_part(Simd *s, WeftLayout layout, Ref data, Ref index, Ref bits
   }
   Ref address = element_address(g, layout_type(g, layout), data, index);
   if (!only) return store(g, bits, address, MEMORY_ELEMENT);
-  intrinsic_on(g, "llvm.masked.store", 2, (LLVMTypeRef[]){LLVMTypeOf(bits), g->pointer}, REFS(bits, address, integer(g->i32, 1), only));
+  intrinsic_on(g, "llvm.masked.store", 2, (LLVMTypeRef[]){LLVMTypeOf(bits), g->pointer},
+               REFS(bits, address, integer(g->i32, 1), only));
 }
 
 static void use_once(Simd *s, const Expr *e, SinkCode *code) {
   if (code->was_used || s->loop_depth)
-    refuse(s, e, "gives several elements for one index, and they must stay in order", "make the longest sequence the innermost one");
+    refuse(s, e, "gives several elements for one index, and they must stay in order",
+           "make the longest sequence the innermost one");
   code->was_used = true;
 }
 
@@ -305,8 +360,9 @@ static void append(Simd *s, const Expr *e, const Sink *sink, Lanes v, Wide mask)
   EACH_PART(p, s) {
     // A dense sink's next elements may be another thread's, and its mask has no gaps.
     Ref active = sink->is_dense ? like(mask.part[p], -1) : mask.part[p], tags = words[1].part[p];
-    store_part(s, layout, code->data, load(g, g->i64, code->length, MEMORY_ANY), compress(s, words[0].part[p], active),
-               tags ? compress(s, tags, active) : NULL, sink->is_dense && !is_all(s, mask) ? mask.part[p] : NULL);
+    store_part(s, layout, code->data, load(g, g->i64, code->length, MEMORY_ANY),
+               compress(s, words[0].part[p], active), tags ? compress(s, tags, active) : NULL,
+               sink->is_dense && !is_all(s, mask) ? mask.part[p] : NULL);
     bump(g, code->length, count_lanes(s, mask.part[p]));
   }
 }
@@ -314,7 +370,8 @@ static void append(Simd *s, const Expr *e, const Sink *sink, Lanes v, Wide mask)
 void simd_stage(Simd *s, Wide mask) {
   const Kernel *kernel = s->code->kernel;
   for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++)
-    if (sink->kind == SINK_STAGE) append(s, s->code->loop, sink, *atom_lanes(s, &(Expr){EXPR_VAR, .var = sink->var}), mask);
+    if (sink->kind == SINK_STAGE)
+      append(s, s->code->loop, sink, *atom_lanes(s, &(Expr){EXPR_VAR, .var = sink->var}), mask);
 }
 
 // ---- Tallies. The counts change only once the block's flags are tested. ----
@@ -327,12 +384,15 @@ static void tally(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   Ref bins = array_field(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, length));
   need_width(s, code->range = index.range);
   guard(s, compare_with(g, LLVMIntSGT, bins, 0));
-  Ref last = intrinsic(g, "llvm.smin", REFS(with(g, LLVMSub, bins, 1), integer(g->i64, (int64_t)MAX(index.range.high, 0))));
+  Ref last = intrinsic(
+      g, "llvm.smin",
+      REFS(with(g, LLVMSub, bins, 1), integer(g->i64, (int64_t)MAX(index.range.high, 0))));
   Ref limit = splat(g, resize(g, last, lane_type(s->ints), false), s->lanes);
   Wide outside = {{0}};
   EACH_PART(p, s) {
     outside.part[p] = compare(g, LLVMIntUGT, index.bits.part[p], limit);
-    Ref place = element_address(g, lane_type(s->ints), code->data, load(g, g->i64, code->length, MEMORY_ANY));
+    Ref place = element_address(g, lane_type(s->ints), code->data,
+                                load(g, g->i64, code->length, MEMORY_ANY));
     store(g, compress(s, index.bits.part[p], mask.part[p]), place, MEMORY_ELEMENT);
     bump(g, code->length, count_lanes(s, mask.part[p]));
   }
@@ -348,8 +408,12 @@ static Ref count_indices(Simd *s, const SinkCode *code, Ref counts, Ref start, i
   Ref position = phi(g, start, before), next = with(g, LLVMAdd, position, step);
   BasicBlock done = when(g, compare(g, LLVMIntSLE, next, end), LIKELY);
   for (int i = 0; i < step; i++) {
-    Ref index = load(g, lane_type(s->ints), element_address(g, lane_type(s->ints), code->data, with(g, LLVMAdd, position, i)), MEMORY_ELEMENT);
-    bump(g, element_address(g, g->i64, counts, resize(g, index, g->i64, false)), integer(g->i64, 1));
+    Ref index =
+        load(g, lane_type(s->ints),
+             element_address(g, lane_type(s->ints), code->data, with(g, LLVMAdd, position, i)),
+             MEMORY_ELEMENT);
+    bump(g, element_address(g, g->i64, counts, resize(g, index, g->i64, false)),
+         integer(g->i64, 1));
   }
   phi_add(g, position, next);
   jump(g, head);
@@ -364,12 +428,19 @@ static void defer_store(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   SinkCode *code = code_of(s, sink);
   const Lanes *index = operand(s, e, 1, KINDS_INT, mask);
   Forms layouts = type_vector_layouts(sink->var->type);
-  if (index->stride != 1 || layouts != 1 << sink_layout(sink)) refuse(s, e, "does not set neighbouring elements", NULL);
+  if (index->stride != 1 || layouts != 1 << sink_layout(sink))
+    refuse(s, e, "does not set neighbouring elements", NULL);
   Ref vector = as_pointer(g, var_value(g, sink->var)), first = as_int(g, index->scalar);
-  Wide inside = lanes_below(s, intrinsic(g, "llvm.ssub.sat", REFS(array_field(g, vector, offsetof(WeftArray, length)), first)));
+  Wide inside =
+      lanes_below(s, intrinsic(g, "llvm.ssub.sat",
+                               REFS(array_field(g, vector, offsetof(WeftArray, length)), first)));
   guard(s, compare_with(g, LLVMIntSGE, first, 0));
-  if (is_all(s, mask)) guard(s, compare(g, LLVMIntSLE, first, with(g, LLVMSub, array_field(g, vector, offsetof(WeftArray, length)), s->parts * s->lanes)));
-  else flag(s, mask_and(s, mask, mask_not(s, inside)));
+  if (is_all(s, mask))
+    guard(s, compare(g, LLVMIntSLE, first,
+                     with(g, LLVMSub, array_field(g, vector, offsetof(WeftArray, length)),
+                          s->parts * s->lanes)));
+  else
+    flag(s, mask_and(s, mask, mask_not(s, inside)));
   encode(s, e, *operand(s, e, 2, KINDS_ANY, mask), sink_layout(sink), code->words);
   code->data = array_field(g, vector, offsetof(WeftArray, data));
   code->first = first;
@@ -381,26 +452,35 @@ void finish_iteration(Simd *s) {
   for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++) {
     const SinkCode *code = code_of(s, sink);
     for (int p = 0; p < s->parts && code->first; p++)
-      store_part(s, sink_layout(sink), code->data, with(s->g, LLVMAdd, code->first, p * s->lanes), code->words[0].part[p],
-                 code->words[1].part[p], is_all(s, code->active) ? NULL : code->active.part[p]);
+      store_part(s, sink_layout(sink), code->data, with(s->g, LLVMAdd, code->first, p * s->lanes),
+                 code->words[0].part[p], code->words[1].part[p],
+                 is_all(s, code->active) ? NULL : code->active.part[p]);
   }
 }
 
 Lanes simd_sink(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   SinkCode *code = code_of(s, sink);
   if (sink->kind == SINK_SCAN && e->prim.id == PRIM_UNBOX) {
-    if (!code->scanned || code->scanned_in != current_block(s->g)) refuse(s, e, "reads a running sum away from where it grows", NULL);
+    if (!code->scanned || code->scanned_in != current_block(s->g))
+      refuse(s, e, "reads a running sum away from where it grows", NULL);
     return *code->scanned;
   }
   if (e->prim.id == PRIM_UNBOX && sink->kind != SINK_REDUCE) return uniform(state_of(s, sink));
   if (e->prim.id == PRIM_VECTOR_REF && !code->first) return simd_element(s, e, mask);
   if (sink->kind == SINK_SCAN) use_once(s, e, code);
-  if (sink->kind == SINK_FOLD) fold(s, e, sink, mask);
-  else if (sink->kind == SINK_SCAN) scan(s, e, sink, mask);
-  else if (sink->kind == SINK_COLLECT) append(s, e, sink, *operand(s, e, 1, KINDS_ANY, mask), mask);
-  else if (sink->kind == SINK_TALLY) tally(s, e, sink, mask);
-  else if (e->prim.id == PRIM_VECTOR_SET) defer_store(s, e, sink, mask);
-  else refuse(s, e, "combines values with a function that may not commute, so they cannot go in lanes", "reduce with + * min max or a bit operation");
+  if (sink->kind == SINK_FOLD)
+    fold(s, e, sink, mask);
+  else if (sink->kind == SINK_SCAN)
+    scan(s, e, sink, mask);
+  else if (sink->kind == SINK_COLLECT)
+    append(s, e, sink, *operand(s, e, 1, KINDS_ANY, mask), mask);
+  else if (sink->kind == SINK_TALLY)
+    tally(s, e, sink, mask);
+  else if (e->prim.id == PRIM_VECTOR_SET)
+    defer_store(s, e, sink, mask);
+  else
+    refuse(s, e, "combines values with a function that may not commute, so they cannot go in lanes",
+           "reduce with + * min max or a bit operation");
   return uniform(val_void(s->g));
 }
 
@@ -415,14 +495,19 @@ void commit_sinks(Simd *s) {
     const Sink *sink = &kernel->sinks[i];
     const SinkCode *code = &s->sinks[i];
     if (sink->kind == SINK_SCAN)
-      totals[i] = val_of(g, KINDS_INT, LLVMBuildExtractElement(g->builder, load(g, s->ints, code->carry, MEMORY_ANY), integer(g->i32, 0), ""));
+      totals[i] =
+          val_of(g, KINDS_INT,
+                 LLVMBuildExtractElement(g->builder, load(g, s->ints, code->carry, MEMORY_ANY),
+                                         integer(g->i32, 0), ""));
     if (sink->kind == SINK_FOLD || sink->kind == SINK_SCAN) {
       store_place(g, state_place(g, s->code, sink), totals[i]);
     } else if (sink->kind == SINK_TALLY) {
       Ref counts = array_field(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, data));
-      count_indices(s, code, counts, count_indices(s, code, counts, integer(g->i64, 0), TALLY_UNROLL), 1);
+      count_indices(s, code, counts,
+                    count_indices(s, code, counts, integer(g->i64, 0), TALLY_UNROLL), 1);
     } else if (code->length) {
-      store(g, load(g, g->i64, code->length, MEMORY_ANY), offset(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, length)), MEMORY_ARRAY);
+      store(g, load(g, g->i64, code->length, MEMORY_ANY),
+            offset(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, length)), MEMORY_ARRAY);
     }
   }
 }

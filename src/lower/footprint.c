@@ -25,13 +25,13 @@ static void add_accesses(GHashTable *accesses, const Expr *node, const Type *con
 static void add_prim(Footprint *footprint, const Expr *e) {
   Effects effects = prim_row(e->prim.id)->effects;
   if (effects & FX_IO && !footprint->effect) footprint->effect = e;
-  if (e->prim.id == PRIM_STATIC_REF) g_hash_table_add(footprint->statics, GINT_TO_POINTER(e->prim.index));
+  if (e->prim.id == PRIM_STATIC_REF)
+    g_hash_table_add(footprint->statics, GINT_TO_POINTER(e->prim.index));
   if (e->prim.id == PRIM_STRUCT_REF && !e->prim.info->is_mutable[e->prim.index]) return;
   if (effects & (FX_READ | FX_WRITE)) add_accesses(footprint->reads, e, e->args[0]->type);
   if (effects & FX_WRITE) add_accesses(footprint->writes, e, e->args[0]->type);
   for (int i = 0; effects & FX_READ_ANY && i < e->arg_count; i++)
-    if (e->args[i]->type->kinds & (KINDS_CONTAINER | KIND_BYTES))
-      footprint->reads_anything = true;
+    if (e->args[i]->type->kinds & (KINDS_CONTAINER | KIND_BYTES)) footprint->reads_anything = true;
 }
 
 static void add_callee_node(Expr *e, void *footprint) {
@@ -60,11 +60,12 @@ static void add_site(const Program *program, GHashTable *places, Site *site) {
 
 // The set also remembers the types that it has seen.
 void add_reachable(const Program *program, GHashTable *places, const Type *type) {
-  if (!(type->kinds & (KINDS_CONTAINER | KIND_BYTES)) || !g_hash_table_add(places, (void *)type)) return;
+  if (!(type->kinds & (KINDS_CONTAINER | KIND_BYTES)) || !g_hash_table_add(places, (void *)type))
+    return;
   if (has_untracked(type)) g_hash_table_add(places, NULL);
   if (type->wild) {
-    FOR_EACH(Site *, site, program->structs) add_site(program, places, site);
-    FOR_EACH(const Procedure *, procedure, program->procedures) {
+    FOR_EACH (Site *, site, program->structs) add_site(program, places, site);
+    FOR_EACH (const Procedure *, procedure, program->procedures) {
       for (int i = 0; procedure->escaped_captures && i < procedure->capture_count; i++)
         add_reachable(program, places, procedure->escaped_captures[i]->type);
     }
@@ -84,7 +85,8 @@ const Expr *first_access(GHashTable *accesses, GHashTable *places) {
     const Expr *node = value;
     if (!g_hash_table_contains(places, place)) continue;
     // The earliest in the user's text, so that the reason given is always the same.
-    if (!first || (node->at && (!first->at || node->at->span.start < first->at->span.start))) first = node;
+    if (!first || (node->at && (!first->at || node->at->span.start < first->at->span.start)))
+      first = node;
   }
   return first;
 }

@@ -21,7 +21,7 @@ static void list_node(Expr *e, void *nodes) {
 
 static GHashTable *places_outside(const Planner *p, const Footprint *footprint) {
   GHashTable *places = arena_map(p->cx);
-  FOR_EACH(const Var *, var, p->free) add_reachable(p->program, places, var->type);
+  FOR_EACH (const Var *, var, p->free) add_reachable(p->program, places, var->type);
   for (guint i = 0; i < p->program->statics->len; i++)
     if (g_hash_table_contains(footprint->statics, GUINT_TO_POINTER(i)))
       add_reachable(p->program, places, ((Cell *)p->program->statics->pdata[i])->type);
@@ -41,10 +41,11 @@ static bool stores_are_apart(const Planner *p, const Kernel *kernel) {
   for (guint i = 0; i < p->sinks->len; i++) {
     const Sink *sink = &g_array_index(p->sinks, Sink, i);
     if (sink->kind != SINK_STORE) return false;
-    for (int j = 0; j < sink->var->type->site_count; j++) g_hash_table_add(stored, sink->var->type->sites[j]);
+    for (int j = 0; j < sink->var->type->site_count; j++)
+      g_hash_table_add(stored, sink->var->type->sites[j]);
   }
   Footprint others = footprint_new(p->cx);
-  FOR_EACH(const Expr *, e, p->nodes) {
+  FOR_EACH (const Expr *, e, p->nodes) {
     if (g_hash_table_contains(p->explained, e)) continue;
     if (!ir_is_prim(e, PRIM_VECTOR_REF) || !is_outer(p, e->args[0])) footprint_add(&others, e);
   }
@@ -52,17 +53,22 @@ static bool stores_are_apart(const Planner *p, const Kernel *kernel) {
 }
 
 // Whether the sinks account for all that one iteration can do to another.
-static bool is_independent(Planner *p, const Kernel *kernel, const Footprint *rest, GHashTable *outside) {
+static bool is_independent(Planner *p, const Kernel *kernel, const Footprint *rest,
+                           GHashTable *outside) {
   const Expr *write = first_access(rest->writes, outside);
   if (rest->effect) {
-    note_obstacle(p, arena_printf(p->cx, "`%s` has effects, whose order must be kept", name_of(rest->effect)),
-                  "compute the values in a pure pipeline, and use them afterwards");
+    note_obstacle(
+        p, arena_printf(p->cx, "`%s` has effects, whose order must be kept", name_of(rest->effect)),
+        "compute the values in a pure pipeline, and use them afterwards");
   } else if (write && write->args[0]->kind == EXPR_VAR && write->args[0]->var->is_slot) {
-    note_obstacle(p, "each step depends on the one before in a way that cannot be regrouped",
-                  "fold with + * min max or a bit operation, or use `reduce` with an associative function");
+    note_obstacle(
+        p, "each step depends on the one before in a way that cannot be regrouped",
+        "fold with + * min max or a bit operation, or use `reduce` with an associative function");
   } else if (write) {
-    note_obstacle(p, arena_printf(p->cx, "`%s` changes something that other iterations can see", name_of(write)),
-                  "return values instead of storing them");
+    note_obstacle(
+        p,
+        arena_printf(p->cx, "`%s` changes something that other iterations can see", name_of(write)),
+        "return values instead of storing them");
   } else if (has_sink(p, SINK_STORE) && !stores_are_apart(p, kernel)) {
     note_obstacle(p, "it sets elements of a vector that other iterations may read",
                   "write to a second vector, or build the result with `for/vector`");
@@ -78,13 +84,18 @@ static void describe_sinks(Kernel *kernel) {
     bool has_floats = sink_is_slot(sink) && slot_type(sink->var)->kinds & KIND_FLOAT;
     PrimId op = sink->kind == SINK_FOLD ? (PrimId)sink->step->prim.index : PRIM_COUNT;
     bool selects = op == PRIM_MIN || op == PRIM_MAX;
-    kernel->regroups_floats |= sink->kind == SINK_REDUCE || (sink->kind == SINK_FOLD && has_floats && !sink->is_exact && !selects);
-    kernel->ignores_order &= sink->kind == SINK_TALLY || (sink->kind == SINK_FOLD && !(has_floats && (selects || sink->is_exact)));
+    kernel->regroups_floats |=
+        sink->kind == SINK_REDUCE ||
+        (sink->kind == SINK_FOLD && has_floats && !sink->is_exact && !selects);
+    kernel->ignores_order &=
+        sink->kind == SINK_TALLY ||
+        (sink->kind == SINK_FOLD && !(has_floats && (selects || sink->is_exact)));
   }
 }
 
 static Obstacle obstacle_to_threads(const Planner *p, const Kernel *kernel) {
-  if (p->loop->loop.threading == THREADS_NEVER) return (Obstacle){"it is sequential by definition", "use a form that may run in parallel"};
+  if (p->loop->loop.threading == THREADS_NEVER)
+    return (Obstacle){"it is sequential by definition", "use a form that may run in parallel"};
   if (kernel->may_stop && !kernel->is_bounded)
     return (Obstacle){"it may stop early, and elements past that point might never finish",
                       "filter the whole list, if every element is safe to compute"};
@@ -96,7 +107,7 @@ static Obstacle obstacle_to_threads(const Planner *p, const Kernel *kernel) {
 
 static bool only_walks_cells(const Planner *p) {
   GPtrArray *walks = walked_lists(p->cx, p->loop);
-  FOR_EACH(const Expr *, walk, walks) {
+  FOR_EACH (const Expr *, walk, walks) {
     if (type_forms(walk->args[0]->type) == FORM_CELLS) return true;
   }
   return false;
@@ -107,14 +118,15 @@ static Kernel *plan_kernel(Planner *p) {
   kernel->may_stop = p->loop->type->kinds & KIND_FALSE;
   kernel->is_bounded = true;
   kernel->cost = expr_cost(p->loop->loop.body, NULL, &kernel->is_bounded);
-  if (only_walks_cells(p) && kernel->is_bounded && kernel->cost < MIN_COST_OVER_CELLS && p->loop->loop.threading != THREADS_ALWAYS) {
+  if (only_walks_cells(p) && kernel->is_bounded && kernel->cost < MIN_COST_OVER_CELLS &&
+      p->loop->loop.threading != THREADS_ALWAYS) {
     note_obstacle(p, "its source is a chain of `cons` cells, and there is little work for each",
                   "build the list with a pipeline or a comprehension, which makes it flat");
     return NULL;
   }
   find_sinks(p);
   Footprint rest = footprint_new(p->cx);
-  FOR_EACH(const Expr *, e, p->nodes) {
+  FOR_EACH (const Expr *, e, p->nodes) {
     if (!g_hash_table_contains(p->explained, e)) footprint_add(&rest, e);
   }
   GHashTable *outside = places_outside(p, &rest);
@@ -160,7 +172,7 @@ static void find_loop(Expr *e, void *data) {
 }
 
 void plan_kernels(Ctx *cx, Program *program) {
-  FOR_EACH(Function *, function, program->functions) {
+  FOR_EACH (Function *, function, program->functions) {
     ir_count_uses(function->body);
     ir_walk(function->body, find_loop, &(Search){cx, program});
   }

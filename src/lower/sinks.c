@@ -7,9 +7,13 @@ typedef struct {
   int mentions; // in any place
 } Uses;
 
-static bool is_var(const Expr *atom, const Var *var) { return atom->kind == EXPR_VAR && atom->var == var; }
+static bool is_var(const Expr *atom, const Var *var) {
+  return atom->kind == EXPR_VAR && atom->var == var;
+}
 
-static const Expr *definition(const Expr *atom) { return atom->kind == EXPR_VAR ? atom->var->value : NULL; }
+static const Expr *definition(const Expr *atom) {
+  return atom->kind == EXPR_VAR ? atom->var->value : NULL;
+}
 
 static bool is_read_of(const Expr *atom, const Var *slot) {
   const Expr *value = definition(atom);
@@ -30,12 +34,15 @@ static Uses uses_of(const Planner *p, const Var *var) {
   Mentions mentions = {var, 0};
   ir_walk(p->loop->loop.body, count_mention, &mentions);
   Uses uses = {arena_list(p->cx), arena_list(p->cx), arena_list(p->cx), mentions.count};
-  FOR_EACH(Expr *, e, p->nodes) {
+  FOR_EACH (Expr *, e, p->nodes) {
     if (e->kind != EXPR_PRIM || !e->arg_count || !is_var(e->args[0], var)) continue;
     Effects effects = prim_row(e->prim.id)->effects;
-    if (e->prim.id == PRIM_ACCUMULATE) g_ptr_array_add(uses.steps, e);
-    else if (effects & FX_WRITE) g_ptr_array_add(uses.writes, e);
-    else if (effects & FX_READ) g_ptr_array_add(uses.reads, e);
+    if (e->prim.id == PRIM_ACCUMULATE)
+      g_ptr_array_add(uses.steps, e);
+    else if (effects & FX_WRITE)
+      g_ptr_array_add(uses.writes, e);
+    else if (effects & FX_READ)
+      g_ptr_array_add(uses.reads, e);
   }
   return uses;
 }
@@ -44,7 +51,7 @@ static void add_sink(Planner *p, Sink sink, const Uses *uses) {
   g_array_append_val(p->sinks, sink);
   GPtrArray *lists[] = {uses->reads, uses->writes, uses->steps};
   for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-    FOR_EACH(Expr *, e, lists[i]) g_hash_table_add(p->explained, e);
+    FOR_EACH (Expr *, e, lists[i]) g_hash_table_add(p->explained, e);
 }
 
 // ---- Folds ----
@@ -57,7 +64,7 @@ static bool find_fold(Planner *p, Var *slot, const Uses *uses) {
   const Expr *first = uses->steps->pdata[0];
   Kinds kinds = 0;
   bool regroups = true;
-  FOR_EACH(const Expr *, step, uses->steps) {
+  FOR_EACH (const Expr *, step, uses->steps) {
     if (family(step) != family(first)) return false;
     kinds |= step->args[1]->type->kinds;
     regroups &= step->regroups || p->cx->options.reassociate;
@@ -75,12 +82,14 @@ static bool find_fold(Planner *p, Var *slot, const Uses *uses) {
     bool adds = first->prim.index == PRIM_ADD || first->prim.index == PRIM_WRAPPING_ADD;
     if (!adds || uses->steps->len > 1 || kinds & ~KINDS_INT) return false;
   }
-  add_sink(p, (Sink){uses->reads->len ? SINK_SCAN : SINK_FOLD, slot, first, .is_exact = is_exact}, uses);
+  add_sink(p, (Sink){uses->reads->len ? SINK_SCAN : SINK_FOLD, slot, first, .is_exact = is_exact},
+           uses);
   return true;
 }
 
 static bool find_reduction(Planner *p, Var *slot, const Uses *uses) {
-  if (uses->reads->len != 1 || uses->writes->len != 1 || !ir_is_prim(slot->value, PRIM_BOX)) return false;
+  if (uses->reads->len != 1 || uses->writes->len != 1 || !ir_is_prim(slot->value, PRIM_BOX))
+    return false;
   const Expr *stored = ((Expr *)uses->writes->pdata[0])->args[1], *call = definition(stored);
   if (!call || call->kind != EXPR_CALL || !call->regroups || stored->var->uses != 1) return false;
   const Expr *total = call->args[call->arg_count - 2];
@@ -118,16 +127,19 @@ static void find_exits(Expr *e, GHashTable *found) {
 static bool find_exit(Planner *p, Var *slot, const Uses *uses) {
   GHashTable *exits = arena_map(p->cx);
   find_exits(p->loop->loop.body, exits);
-  FOR_EACH(const Expr *, write, uses->writes) {
+  FOR_EACH (const Expr *, write, uses->writes) {
     if (!g_hash_table_contains(exits, write)) return false;
   }
   add_sink(p, (Sink){.kind = SINK_EXIT, .var = slot}, uses);
   return true;
 }
 
-// ---- The best so far: (when (or (unset? best) (< key best)) (set! best key) (set! witness x)) ----
+// ---- The best so far: (when (or (unset? best) (< key best)) (set! best key) (set! witness x))
+// ----
 
-static bool is_only_read(const Expr *atom, const Var *slot) { return is_read_of(atom, slot) && atom->var->uses == 1; }
+static bool is_only_read(const Expr *atom, const Var *slot) {
+  return is_read_of(atom, slot) && atom->var->uses == 1;
+}
 
 // The comparison that decides `test`, once the slot is set. Counts the reads that this explains.
 static const Expr *comparison_in(const Expr *test, const Var *slot, guint *reads) {
@@ -165,7 +177,8 @@ static bool only_sets_witnesses(const Planner *p, const Expr *chain, const Var *
   for (;; chain = chain->let.body) {
     const Expr *e = chain->kind == EXPR_LET ? chain->let.value : chain;
     if (!ir_is_atom(e) && !ir_is_prim(e, PRIM_CONS)) {
-      if (!ir_is_prim(e, PRIM_SET_BOX) || !is_outer(p, e->args[0]) || !e->args[0]->var->is_slot) return false;
+      if (!ir_is_prim(e, PRIM_SET_BOX) || !is_outer(p, e->args[0]) || !e->args[0]->var->is_slot)
+        return false;
       if (e->args[0]->var != key && uses_of(p, e->args[0]->var).mentions != 1) return false;
     }
     if (chain->kind != EXPR_LET) return true;
@@ -182,11 +195,12 @@ static bool find_best(Planner *p, Var *slot, const Uses *uses) {
   const Expr *key = less->args[seeks_largest], *chain = guard.test->branch.then;
   if (!is_only_read(less->args[!seeks_largest], slot) || key->kind != EXPR_VAR) return false;
   if (!is_var(guard.write->args[1], key->var) || !only_sets_witnesses(p, chain, slot)) return false;
-  if (!ir_is_atom(guard.test->branch.otherwise) || guard.test->type->kinds & KIND_FALSE) return false;
+  if (!ir_is_atom(guard.test->branch.otherwise) || guard.test->type->kinds & KIND_FALSE)
+    return false;
   for (guint i = 0; i < p->sinks->len; i++)
     if (g_array_index(p->sinks, Sink, i).kind == SINK_BEST) return false;
   add_sink(p, (Sink){SINK_BEST, slot, less, .seeks_largest = seeks_largest}, uses);
-  FOR_EACH(Expr *, e, p->nodes) {
+  FOR_EACH (Expr *, e, p->nodes) {
     if (!ir_is_prim(e, PRIM_SET_BOX) || e == guard.write || !is_in_chain(chain, e)) continue;
     Uses witness = uses_of(p, e->args[0]->var);
     add_sink(p, (Sink){.kind = SINK_WITNESS, .var = e->args[0]->var}, &witness);
@@ -196,7 +210,7 @@ static bool find_best(Planner *p, Var *slot, const Uses *uses) {
 
 static void find_slot_sink(Planner *p, Var *slot, const Uses *uses) {
   if (!uses->writes->len && !uses->steps->len) {
-    FOR_EACH(Expr *, read, uses->reads) g_hash_table_add(p->explained, read);
+    FOR_EACH (Expr *, read, uses->reads) g_hash_table_add(p->explained, read);
   } else if (!uses->writes->len) {
     find_fold(p, slot, uses);
   } else if (!uses->steps->len && !g_hash_table_contains(p->explained, uses->writes->pdata[0])) {
@@ -207,7 +221,7 @@ static void find_slot_sink(Planner *p, Var *slot, const Uses *uses) {
 // ---- Vectors ----
 
 static bool all_are(const GPtrArray *nodes, PrimId id) {
-  FOR_EACH(const Expr *, e, nodes) {
+  FOR_EACH (const Expr *, e, nodes) {
     if (e->prim.id != id) return false;
   }
   return true;
@@ -216,7 +230,8 @@ static bool all_are(const GPtrArray *nodes, PrimId id) {
 static bool is_invariant(const Planner *p, const Expr *atom) {
   if (is_outer(p, atom)) return true;
   const Expr *value = definition(atom);
-  if (!value || value->kind != EXPR_PRIM || prim_row(value->prim.id)->effects & ~FX_FAIL) return false;
+  if (!value || value->kind != EXPR_PRIM || prim_row(value->prim.id)->effects & ~FX_FAIL)
+    return false;
   for (int i = 0; i < value->arg_count; i++)
     if (!is_invariant(p, value->args[i])) return false;
   return true;
@@ -235,10 +250,12 @@ static bool is_own_index(const Planner *p, const Expr *atom) {
 static bool find_store(Planner *p, Var *vector, const Uses *uses) {
   const Expr *write = uses->writes->pdata[0];
   if (uses->writes->len != 1 || !is_in_chain(p->loop->loop.body, write)) return false;
-  if (vector->type->wild || type_content_kinds(vector->type, KIND_VECTOR) & KINDS_COUNTED) return false;
+  if (vector->type->wild || type_content_kinds(vector->type, KIND_VECTOR) & KINDS_COUNTED)
+    return false;
   if (!is_own_index(p, write->args[1])) return false;
-  FOR_EACH(const Expr *, read, uses->reads) {
-    if (read->prim.id != PRIM_VECTOR_REF || !is_var(read->args[1], write->args[1]->var)) return false;
+  FOR_EACH (const Expr *, read, uses->reads) {
+    if (read->prim.id != PRIM_VECTOR_REF || !is_var(read->args[1], write->args[1]->var))
+      return false;
   }
   add_sink(p, (Sink){SINK_STORE, vector, .step = write}, uses);
   return true;
@@ -247,10 +264,12 @@ static bool find_store(Planner *p, Var *vector, const Uses *uses) {
 static void find_vector_sink(Planner *p, Var *vector, const Uses *uses) {
   bool only_written = uses->mentions == (int)uses->writes->len && vector->type->site_count == 1;
   if (only_written && all_are(uses->writes, PRIM_PUSH)) {
-    bool is_dense = uses->mentions == 1 && is_in_chain(p->loop->loop.body, uses->writes->pdata[0]) &&
+    bool is_dense = uses->mentions == 1 &&
+                    is_in_chain(p->loop->loop.body, uses->writes->pdata[0]) &&
                     !(p->loop->type->kinds & KIND_FALSE);
     add_sink(p, (Sink){SINK_COLLECT, vector, .is_dense = is_dense}, uses);
-  } else if (only_written && all_are(uses->writes, PRIM_TALLY) && type_vector_layouts(vector->type) == 1 << WEFT_I64) {
+  } else if (only_written && all_are(uses->writes, PRIM_TALLY) &&
+             type_vector_layouts(vector->type) == 1 << WEFT_I64) {
     add_sink(p, (Sink){.kind = SINK_TALLY, .var = vector}, uses);
   } else if (all_are(uses->writes, PRIM_VECTOR_SET)) {
     find_store(p, vector, uses);
@@ -258,10 +277,12 @@ static void find_vector_sink(Planner *p, Var *vector, const Uses *uses) {
 }
 
 void find_sinks(Planner *p) {
-  FOR_EACH(Var *, var, p->free) {
+  FOR_EACH (Var *, var, p->free) {
     if (!var->is_slot && var->type->kinds != KIND_VECTOR) continue;
     Uses uses = uses_of(p, var);
-    if (var->is_slot) find_slot_sink(p, var, &uses);
-    else if (uses.writes->len) find_vector_sink(p, var, &uses);
+    if (var->is_slot)
+      find_slot_sink(p, var, &uses);
+    else if (uses.writes->len)
+      find_vector_sink(p, var, &uses);
   }
 }

@@ -168,7 +168,9 @@ static bool split_fold(Ctx *cx, Var *slot, Expr *body) {
   return true;
 }
 
-static bool binds_prim(const Expr *e, PrimId id) { return e->kind == EXPR_LET && ir_is_prim(e->let.value, id); }
+static bool binds_prim(const Expr *e, PrimId id) {
+  return e->kind == EXPR_LET && ir_is_prim(e->let.value, id);
+}
 
 // A running sum that is also used: `old = (unbox slot); new = (+ old x); (set-box! slot new)`
 // becomes `(%accumulate! slot x); new = (unbox slot)`. A counter's `old` follows from `new`.
@@ -184,8 +186,9 @@ static void split_scan(Ctx *cx, Var *slot, Expr *read) {
   if (!is_var(set->args[0], slot) || !is_var(set->args[1], new)) return;
   Expr *addend = arena_copy(cx, add->args[!is_second], sizeof(Expr));
   store->let.params = wraps ? read->let.params : NULL;
-  store->let.value =
-      wraps ? ir_prim(cx, add->at, PRIM_WRAPPING_SUBTRACT, ARGS(set->args[1], addend)) : ir_void(cx);
+  store->let.value = wraps
+                         ? ir_prim(cx, add->at, PRIM_WRAPPING_SUBTRACT, ARGS(set->args[1], addend))
+                         : ir_void(cx);
   sum->let.value = read->let.value;
   read->let.value = accumulation(cx, add, slot, is_second);
   read->let.params = NULL;

@@ -12,12 +12,14 @@ typedef struct {
 } Marker;
 
 static bool touches_outer_slot(const Planner *p, const Expr *e) {
-  return e->arg_count && e->args[0]->kind == EXPR_VAR && e->args[0]->var->is_slot && is_outer(p, e->args[0]);
+  return e->arg_count && e->args[0]->kind == EXPR_VAR && e->args[0]->var->is_slot &&
+         is_outer(p, e->args[0]);
 }
 
 static bool is_assigned(const Planner *p, const Var *slot) {
-  FOR_EACH(const Expr *, e, p->nodes) {
-    if (touches_outer_slot(p, e) && e->args[0]->var == slot && e->prim.id != PRIM_UNBOX) return true;
+  FOR_EACH (const Expr *, e, p->nodes) {
+    if (touches_outer_slot(p, e) && e->args[0]->var == slot && e->prim.id != PRIM_UNBOX)
+      return true;
   }
   return false;
 }
@@ -58,9 +60,11 @@ static bool says_nothing(const Type *type) {
 
 // Adds NULL for a jump that leaves, or for a walk of a list, which belongs to the loop itself.
 static void find_label(Expr *e, void *labels) {
-  if (ir_is_prim(e, PRIM_LIST_ELEMENT) && type_forms(e->args[0]->type) & FORM_CELLS) g_hash_table_add(labels, NULL);
+  if (ir_is_prim(e, PRIM_LIST_ELEMENT) && type_forms(e->args[0]->type) & FORM_CELLS)
+    g_hash_table_add(labels, NULL);
   if (e->kind == EXPR_JOIN) g_hash_table_add(labels, e->join.label);
-  if (e->kind == EXPR_JUMP && !g_hash_table_contains(labels, e->jump.label)) g_hash_table_add(labels, NULL);
+  if (e->kind == EXPR_JUMP && !g_hash_table_contains(labels, e->jump.label))
+    g_hash_table_add(labels, NULL);
 }
 
 static bool can_be_cut(const Planner *p, Expr *e) {
@@ -68,7 +72,7 @@ static bool can_be_cut(const Planner *p, Expr *e) {
   ir_walk(e, find_label, labels);
   if (!says_nothing(ir_type(e)) || g_hash_table_contains(labels, NULL)) return false;
   g_autoptr(GPtrArray) free = ir_free_vars(e);
-  FOR_EACH(Var *, var, free) {
+  FOR_EACH (Var *, var, free) {
     // A counted value would have to stay alive while it waits.
     bool is_inner = !g_ptr_array_find(p->free, var, NULL);
     if (is_inner && (var->is_slot || type_is_counted(var->type))) return false;
@@ -92,8 +96,9 @@ static bool are_independent(const Planner *p, Expr *cut) {
   GHashTable *inside = arena_map(p->cx);
   ir_walk(cut, add_node, inside);
   Footprint early = footprint_new(p->cx), late = footprint_new(p->cx);
-  FOR_EACH(const Expr *, e, p->nodes) {
-    if (!touches_outer_slot(p, e)) footprint_add(g_hash_table_contains(inside, e) ? &late : &early, e);
+  FOR_EACH (const Expr *, e, p->nodes) {
+    if (!touches_outer_slot(p, e))
+      footprint_add(g_hash_table_contains(inside, e) ? &late : &early, e);
   }
   if (early.reads_anything && g_hash_table_size(late.writes)) return false;
   return !first_access(early.reads, late.writes);
@@ -102,16 +107,18 @@ static bool are_independent(const Planner *p, Expr *cut) {
 static void add_sinks(Planner *p, Expr *cut) {
   g_array_set_size(p->sinks, 0);
   g_autoptr(GPtrArray) free = ir_free_vars(cut);
-  FOR_EACH(Var *, var, free) {
-    Sink sink = {.kind = g_ptr_array_find(p->free, var, NULL) ? SINK_ORDERED : SINK_STAGE, .var = var};
-    if (sink.kind == SINK_STAGE || (var->is_slot && is_assigned(p, var))) g_array_append_val(p->sinks, sink);
+  FOR_EACH (Var *, var, free) {
+    Sink sink = {.kind = g_ptr_array_find(p->free, var, NULL) ? SINK_ORDERED : SINK_STAGE,
+                 .var = var};
+    if (sink.kind == SINK_STAGE || (var->is_slot && is_assigned(p, var)))
+      g_array_append_val(p->sinks, sink);
   }
 }
 
 bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places) {
   if (kernel->may_stop) return false;
   Marker marker = {p, arena_map(p->cx), false};
-  FOR_EACH(Expr *, e, p->nodes) {
+  FOR_EACH (Expr *, e, p->nodes) {
     if (must_keep_order(p, e, outer_places)) g_hash_table_add(marker.ordered, e);
   }
   mark_holders(&p->loop->loop.body, &marker);
@@ -121,7 +128,8 @@ bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places) {
   int late = expr_cost(cut, NULL, &is_bounded);
   kernel->is_bounded = true;
   kernel->cost = expr_cost(p->loop->loop.body, cut, &kernel->is_bounded);
-  bool repays = !kernel->is_bounded || (is_bounded && kernel->cost >= MAX(MIN_STAGED_COST, late / 2));
+  bool repays =
+      !kernel->is_bounded || (is_bounded && kernel->cost >= MAX(MIN_STAGED_COST, late / 2));
   if (!repays || !are_independent(p, cut)) return false;
   add_sinks(p, cut);
   kernel->ordered = cut;
