@@ -3,6 +3,7 @@
 
 #include "codegen/codegen.h"
 #include "driver/link.h"
+#include "ir/program.h"
 #include "normalize/normalize.h"
 #include "rewrite/optimize.h"
 #include "rewrite/trace.h"
@@ -29,9 +30,19 @@ static void lap(int64_t *start, const char *name) {
   *start = now;
 }
 
-// With WEFT_PRINT_AFTER set to its name, shows what a pass gave.
+// With WEFT_PRINT_AFTER set to its name, a pass shows what it gave.
+static bool is_printed_after(const char *pass) {
+  return !g_strcmp0(g_getenv("WEFT_PRINT_AFTER"), pass);
+}
+
+static void print_lowered(const Program *program) {
+  g_autoptr(GString) text = g_string_new(NULL);
+  program_print(text, program);
+  fputs(text->str, stderr);
+}
+
 static Expr *checked(Expr *program, const char *pass, int64_t *clock) {
-  if (program && !g_strcmp0(g_getenv("WEFT_PRINT_AFTER"), pass)) {
+  if (program && is_printed_after(pass)) {
     g_autoptr(GString) text = g_string_new(NULL);
     ir_print(text, program);
     fprintf(stderr, "%s\n", text->str);
@@ -92,6 +103,8 @@ GBytes *compile(Ctx *cx, const Command *command, const Source *source) {
   Program *lowered = program ? lower_program(cx, program) : NULL;
   lap(&clock, "lower");
   if (!lowered) return NULL;
+  if (is_printed_after("lower")) print_lowered(lowered);
+  g_autoptr(GBytes) code = generate(cx, lowered, text ? EMIT_LLVM : emit, &clock);
   if (command->explain) explain(cx, command->explain);
-  return text ? g_steal_pointer(&text) : generate(cx, lowered, emit, &clock);
+  return text ? g_steal_pointer(&text) : g_steal_pointer(&code);
 }

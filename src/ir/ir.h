@@ -90,7 +90,7 @@ typedef struct LoopReport {
   int stage_count;
   const char **stages; // in the user's names, from source to consumer
   bool builds_list;
-  bool reached, simd, parallel; // these and the obstacles are filled in by src/lower
+  bool reached, simd, parallel; // these and the obstacles are filled in by the last passes
   Obstacle not_simd, not_parallel;
 } LoopReport;
 

@@ -12,7 +12,7 @@ void trace_loop(Ctx *cx, const LoopReport *report);
 // A chance that the compiler missed, and what the user can change. `hint` may be NULL.
 void trace_missed(Ctx *cx, const Origin *at, const char *reason, const char *hint);
 
-// Each appends the whole trace. Call it after lower_program, which completes the loop reports.
+// Each appends the whole trace. Call it after codegen, which completes the loop reports.
 void trace_write_text(Ctx *cx, GString *out);
 void trace_write_json(Ctx *cx, GString *out);
 
