@@ -80,7 +80,8 @@ Kinds evident_kinds(const Expr *e) {
   const Expr *value = evident_value(e);
   if (value->kind == EXPR_CONST) return datum_kinds(value->constant);
   if (evident_lambda(value)) return KIND_PROCEDURE;
-  if (value->kind == EXPR_FOR) return KINDS_BOOL;
+  if (value->kind == EXPR_FOR)
+ return e->kind == EXPR_VAR && e->var == value->loop.index ? KINDS_INT : KINDS_BOOL;
   Kinds kinds = value->kind == EXPR_PRIM ? prim_kinds(value) : KINDS_ANY | KIND_VALUES;
   return ir_is_atom(e) ? kinds & KINDS_ANY : kinds;
 }

@@ -3,7 +3,7 @@
 
 Frame *new_frame(Simplifier *s, Frame *parent, bool is_copy) {
   Frame *frame = NEW(s->cx, Frame);
-  *frame = (Frame){parent, parent->depth + 1, is_copy, parent->generation, parent->at, NULL};
+  *frame = (Frame){parent, parent->depth + 1, is_copy, parent->generation, parent->at, NULL, parent->unfolds};
   return frame;
 }
 

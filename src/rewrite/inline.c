@@ -14,6 +14,7 @@ typedef struct {
   Closure *closure; // NULL for a prelude function
   int clause;
   Frame *frame; // of the call
+ int unfolds; // as in Frame
 } CallSite;
 
 static void spread_evident_list(Simplifier *s, Expr *call) {
@@ -100,6 +101,18 @@ static bool is_worth_copying(Simplifier *s, const CallSite *site) {
   return is_light(s, site, EAGER_NORMAL) || is_favoured(s, site) || is_hot(s, site);
 }
 
+// A small recursive prelude function is unfolded over rest arguments, while they get fewer.
+static bool unfolds(Simplifier *s, CallSite *site) {
+  
+  int length = -1;
+  for (int i = 1; length < 0 && i < site->call->arg_count; i++)
+    if (is_evident_list(s, site->call->args[i])) length = evident_length(site->call->args[i]);
+  site->unfolds = length + 1;
+  return !site->closure && site->lambda->role == ROLE_PLAIN && !site->call->regroups && s->fuel > 0 && length >= 0 && length <= LONGEST_UNROLLED_LIST &&
+         (!site->frame->unfolds || site->unfolds < site->frame->unfolds) && site->frame->generation < MAX_GENERATION &&
+         is_light(s, site, EAGER_NORMAL);
+}
+
 static bool is_only_use(const Simplifier *s, const CallSite *site) {
   const Closure *closure = site->closure;
   if (!closure || closure->uses != 1 || closure->is_shared || closure->was_inlined) return false;
@@ -111,7 +124,8 @@ static Frame *callee_frame(Simplifier *s, const CallSite *site, const Expr *body
   static Frame library_frame;
   Frame *frame = new_frame(s, site->closure ? site->closure->frame : &library_frame, is_copy);
   if (is_copy) frame->generation = site->frame->generation + 1;
-  if (!frame->at && !body->at) frame->at = site->call->at;
+  frame->unfolds = site->unfolds ? site->unfolds : site->frame->unfolds;
+ if (!frame->at && !body->at) frame->at = site->call->at;
   return frame;
 }
 
@@ -161,7 +175,7 @@ Expr *simplify_call(Simplifier *s, const Expr *source, Expr *call, Frame *frame)
   const Clause *clause = ir_clause_for(site.lambda, call->arg_count - 1);
   if (!clause) return call;
   site.clause = (int)(clause - site.lambda->clauses);
-  if (callee_is_recursive(s, callee, site.clause)) return call;
+  if (callee_is_recursive(s, callee, site.clause) && !unfolds(s, &site)) return call;
   if (call->regroups) return inline_regrouping(s, &site);
   bool is_only = is_only_use(s, &site);
   if (!is_only && !is_worth_copying(s, &site)) return call;

@@ -5,7 +5,7 @@ enum {
   MAX_PASSES = 8,
   BASE_FUEL = 100000,
   FUEL_PER_NODE = 10,
-  LONGEST_UNROLLED_LIST = 12,
+  
 };
 
 // A label of the input, in the frame of its JOIN.
@@ -155,14 +155,41 @@ static Expr *simplify_jump(Simplifier *s, const Expr *e, Frame *frame) {
   return jump;
 }
 
+// A loop over the elements of a tuple becomes straight-line code, so that the tuple may vanish.
+static bool is_over_tuple(Simplifier *s, const Expr *e, Frame *frame, int64_t count) {
+  const Expr *indexed = ((const Place *)e->loop.index->scratch)->indexed;
+  if (!indexed || count > LONGEST_UNROLLED_LIST || s->fuel < 0) return false;
+  const Expr *list = simplify_atom(s, indexed, frame);
+  return ir_is_prim(evident_value(list), PRIM_CONS) && evident_length(list) >= count &&
+         count * expr_weight(s, e->loop.body, frame, EAGER_NORMAL).nodes <= weight_limits[EAGER_FAVOURED];
+}
+
+static Expr *unroll_for(Simplifier *s, const Expr *e, Frame *frame, int64_t turn, int64_t count) {
+  if (turn >= count) return ir_bool(s->cx, true);
+  Frame *inner = new_frame(s, frame, true);
+  bind_atom(s, inner, e->loop.index, ir_int(s->cx, e->loop.descending ? count - 1 - turn : turn));
+  Expr *goes_on = pend_atom(s, "t", simplify_value(s, e->loop.body, inner, false));
+  if (!(evident_kinds(goes_on) & KIND_FALSE)) return unroll_for(s, e, frame, turn + 1, count);
+  guint start = s->pending->len;
+  Expr *rest = end_block(s, start, unroll_for(s, e, frame, turn + 1, count));
+  return ir_if(s->cx, e->at ? e->at : frame->at, goes_on, rest, ir_bool(s->cx, false));
+}
+
 static Expr *simplify_for(Simplifier *s, const Expr *e, Frame *frame) {
   Expr *loop = copy_node(s, e, frame);
+  int64_t count = 0;
+  if (ir_is_int(loop->args[0], &count) && is_over_tuple(s, e, frame, count)) {
+    s->changed = true;
+    return unroll_for(s, e, frame, 0, count);
+  }
   if (!loop->loop.report) loop->loop.report = s->report;
-  loop->loop.index = bind_fresh(s, frame, &(Params){1, (Var *[]){e->loop.index}, NULL}).vars[0];
+  Frame *inner = new_frame(s, frame, false);
+  loop->loop.index = bind_fresh(s, inner, &(Params){1, (Var *[]){e->loop.index}, NULL}).vars[0];
+  loop->loop.index->value = loop; // which shows that it is an integer
   int outer = s->loop_start;
   s->loop_start = s->function_size;
   guint start = s->pending->len;
-  loop->loop.body = end_block(s, start, simplify_value(s, e->loop.body, frame, false));
+  loop->loop.body = end_block(s, start, simplify_value(s, e->loop.body, inner, false));
   s->loop_start = outer;
   return loop;
 }

@@ -95,7 +95,14 @@ static void visit_join(Surveyor *s, Expr *e) {
   if (place->jumps != entries + 1) place->walked = -1;
 }
 
+static void note_indexing(const Expr *e) {
+  Binding *list = binding_of(e->args[0]), *index = binding_of(e->args[1]);
+  if (list && index && list->place.region->depth < index->place.region->depth)
+    index->place.indexed = e->args[0];
+}
+
 static void note_operands(const Expr *e) {
+ if (ir_is_prim(e, PRIM_LIST_ELEMENT)) note_indexing(e);
   if (ir_is_prim(e, PRIM_UNBOX) && binding_of(e->args[0])) binding_of(e->args[0])->reads++;
   if (e->kind != EXPR_CALL || (call_role(e) == ROLE_PLAIN && !e->call.spreads)) return;
   for (int i = 1; i < e->arg_count; i++)
@@ -125,7 +132,10 @@ static void visit(Expr **slot, void *data) {
     ir_binders(e, place_var, s);
     for (int i = 0; i < e->letrec.count; i++) e->letrec.vars[i]->value = e->letrec.lambdas[i];
     break;
-  case EXPR_FOR: place_var(e->loop.index, s); break;
+  case EXPR_FOR:
+ visit(&e->args[0], s);
+ visit_region(s, &(Params){1, &e->loop.index, NULL}, &e->loop.body);
+ return;
   case EXPR_PRIM:
   case EXPR_CALL: note_operands(e); break;
   case EXPR_CONST:

@@ -4,7 +4,7 @@
 #include "ir/ir.h"
 
 // A part of the input that the simplifier may go through more than once, each time in a frame of
-// its own: a clause, a label's body, or the body of a LET that has a rest variable.
+// its own: a clause, the body of a label or a FOR, or the body of a LET that has a rest variable.
 typedef struct {
   int depth;
   int slot_count;
@@ -16,7 +16,8 @@ typedef struct {
   int slot;
   bool is_piped; // a variable that a list operation takes
   bool is_fixed_box; // a box that does not escape, and holds one value whenever it is read
-  int jumps; // to a label
+  Expr *indexed; // of the index of a FOR: a list from outside it whose elements it takes
+ int jumps; // to a label
   int walked; // the parameter of a loop that each turn replaces with its cdr, or -1
 } Place;
 
