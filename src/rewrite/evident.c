@@ -81,7 +81,7 @@ Kinds evident_kinds(const Expr *e) {
   if (value->kind == EXPR_CONST) return datum_kinds(value->constant);
   if (evident_lambda(value)) return KIND_PROCEDURE;
   if (value->kind == EXPR_FOR)
- return e->kind == EXPR_VAR && e->var == value->loop.index ? KINDS_INT : KINDS_BOOL;
+    return e->kind == EXPR_VAR && e->var == value->loop.index ? KINDS_INT : KINDS_BOOL;
   Kinds kinds = value->kind == EXPR_PRIM ? prim_kinds(value) : KINDS_ANY | KIND_VALUES;
   return ir_is_atom(e) ? kinds & KINDS_ANY : kinds;
 }

@@ -3,7 +3,8 @@
 
 Frame *new_frame(Simplifier *s, Frame *parent, bool is_copy) {
   Frame *frame = NEW(s->cx, Frame);
-  *frame = (Frame){parent, parent->depth + 1, is_copy, parent->generation, parent->at, NULL, parent->unfolds};
+  *frame = (Frame){parent, parent->depth + 1, is_copy, parent->generation, parent->at,
+                   NULL,   parent->unfolds};
   return frame;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
   Closure *closure; // NULL for a prelude function
   int clause;
   Frame *frame; // of the call
- int unfolds; // as in Frame
+  int unfolds; // as in Frame
 } CallSite;
 
 static void spread_evident_list(Simplifier *s, Expr *call) {
@@ -103,14 +103,15 @@ static bool is_worth_copying(Simplifier *s, const CallSite *site) {
 
 // A small recursive prelude function is unfolded over rest arguments, while they get fewer.
 static bool unfolds(Simplifier *s, CallSite *site) {
-  
+
   int length = -1;
   for (int i = 1; length < 0 && i < site->call->arg_count; i++)
     if (is_evident_list(s, site->call->args[i])) length = evident_length(site->call->args[i]);
   site->unfolds = length + 1;
-  return !site->closure && site->lambda->role == ROLE_PLAIN && !site->call->regroups && s->fuel > 0 && length >= 0 && length <= LONGEST_UNROLLED_LIST &&
-         (!site->frame->unfolds || site->unfolds < site->frame->unfolds) && site->frame->generation < MAX_GENERATION &&
-         is_light(s, site, EAGER_NORMAL);
+  return !site->closure && site->lambda->role == ROLE_PLAIN && !site->call->regroups &&
+         s->fuel > 0 && length >= 0 && length <= LONGEST_UNROLLED_LIST &&
+         (!site->frame->unfolds || site->unfolds < site->frame->unfolds) &&
+         site->frame->generation < MAX_GENERATION && is_light(s, site, EAGER_NORMAL);
 }
 
 static bool is_only_use(const Simplifier *s, const CallSite *site) {
@@ -125,7 +126,7 @@ static Frame *callee_frame(Simplifier *s, const CallSite *site, const Expr *body
   Frame *frame = new_frame(s, site->closure ? site->closure->frame : &library_frame, is_copy);
   if (is_copy) frame->generation = site->frame->generation + 1;
   frame->unfolds = site->unfolds ? site->unfolds : site->frame->unfolds;
- if (!frame->at && !body->at) frame->at = site->call->at;
+  if (!frame->at && !body->at) frame->at = site->call->at;
   return frame;
 }
 

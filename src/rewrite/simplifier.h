@@ -20,7 +20,7 @@ typedef struct Frame {
   int generation; // how many copies deep it is
   const Origin *at; // for nodes that have none
   void **slots; // an atom for each variable, and a Target for each label
- int unfolds; // of a recursive function: 1 + the elements of the evident lists that it was given
+  int unfolds; // of a recursive function: 1 + the elements of the evident lists that it was given
 } Frame;
 
 typedef struct {

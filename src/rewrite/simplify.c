@@ -5,7 +5,7 @@ enum {
   MAX_PASSES = 8,
   BASE_FUEL = 100000,
   FUEL_PER_NODE = 10,
-  
+
 };
 
 // A label of the input, in the frame of its JOIN.
@@ -161,7 +161,8 @@ static bool is_over_tuple(Simplifier *s, const Expr *e, Frame *frame, int64_t co
   if (!indexed || count > LONGEST_UNROLLED_LIST || s->fuel < 0) return false;
   const Expr *list = simplify_atom(s, indexed, frame);
   return ir_is_prim(evident_value(list), PRIM_CONS) && evident_length(list) >= count &&
-         count * expr_weight(s, e->loop.body, frame, EAGER_NORMAL).nodes <= weight_limits[EAGER_FAVOURED];
+         count * expr_weight(s, e->loop.body, frame, EAGER_NORMAL).nodes <=
+             weight_limits[EAGER_FAVOURED];
 }
 
 static Expr *unroll_for(Simplifier *s, const Expr *e, Frame *frame, int64_t turn, int64_t count) {

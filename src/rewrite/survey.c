@@ -102,7 +102,7 @@ static void note_indexing(const Expr *e) {
 }
 
 static void note_operands(const Expr *e) {
- if (ir_is_prim(e, PRIM_LIST_ELEMENT)) note_indexing(e);
+  if (ir_is_prim(e, PRIM_LIST_ELEMENT)) note_indexing(e);
   if (ir_is_prim(e, PRIM_UNBOX) && binding_of(e->args[0])) binding_of(e->args[0])->reads++;
   if (e->kind != EXPR_CALL || (call_role(e) == ROLE_PLAIN && !e->call.spreads)) return;
   for (int i = 1; i < e->arg_count; i++)
@@ -133,9 +133,9 @@ static void visit(Expr **slot, void *data) {
     for (int i = 0; i < e->letrec.count; i++) e->letrec.vars[i]->value = e->letrec.lambdas[i];
     break;
   case EXPR_FOR:
- visit(&e->args[0], s);
- visit_region(s, &(Params){1, &e->loop.index, NULL}, &e->loop.body);
- return;
+    visit(&e->args[0], s);
+    visit_region(s, &(Params){1, &e->loop.index, NULL}, &e->loop.body);
+    return;
   case EXPR_PRIM:
   case EXPR_CALL: note_operands(e); break;
   case EXPR_CONST:

@@ -17,7 +17,7 @@ typedef struct {
   bool is_piped; // a variable that a list operation takes
   bool is_fixed_box; // a box that does not escape, and holds one value whenever it is read
   Expr *indexed; // of the index of a FOR: a list from outside it whose elements it takes
- int jumps; // to a label
+  int jumps; // to a label
   int walked; // the parameter of a loop that each turn replaces with its cdr, or -1
 } Place;
 
