@@ -141,16 +141,14 @@ WeftRegexp *weft_regexp_new(WeftValue source, bool is_px) {
           : weft_tagged(WEFT_BYTES, weft_substring(source.array, 0, source.array->length));
   regexp->is_px = is_px;
   regexp->hash = weft_text_hash(source.array);
-  compiled_for(regexp, NARROW); // so that a bad pattern fails where it is made
+  regexp->group_count = compiled_for(regexp, NARROW)->group_count; // a bad pattern fails here
   return regexp;
 }
 
 WeftValue weft_regexp_source(WeftRegexp *regexp) { return weft_retain(regexp->source); }
 bool weft_regexp_is_px(WeftRegexp *regexp) { return regexp->is_px; }
 bool weft_regexp_is_of_bytes(WeftRegexp *regexp) { return regexp->source.tag == WEFT_BYTES; }
-int64_t weft_regexp_group_count(WeftRegexp *regexp) {
-  return compiled_for(regexp, NARROW)->group_count;
-}
+int64_t weft_regexp_group_count(WeftRegexp *regexp) { return regexp->group_count; }
 
 // ---- Matching ----
 

@@ -93,5 +93,6 @@ typedef struct {
   WeftForeign foreign;
   WeftValue source; // a string or a byte string
   bool is_px;
+  uint32_t group_count; // with the whole match
   uint64_t hash;
 } WeftRegexp;

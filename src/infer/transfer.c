@@ -145,11 +145,9 @@ static const Type *identity_result(Inference *in, Kinds left, Kinds right) {
 
 // NULL unless both the procedure and the count are known.
 static const Type *arity_result(Inference *in, const Expr *e, const Type *callee) {
-  int64_t count;
-  if (!callee->procedure || !ir_is_int(e->args[1], &count)) return NULL;
-  int64_t last = e->prim.id == PRIM_weft_accepts ? count : MAX(count, WEFT_ARITY_BITS);
-  while (count <= last && !ir_clause_for(callee->procedure->lambda, (int)count)) count++;
-  return type_of(in->cx, count <= last ? KIND_TRUE : KIND_FALSE);
+  bool answer = false;
+  if (!callee->procedure || !ir_answers_arity(e, callee->procedure->lambda, &answer)) return NULL;
+  return type_of(in->cx, answer ? KIND_TRUE : KIND_FALSE);
 }
 
 // ---- Results that a signature states ----

@@ -216,6 +216,8 @@ bool ir_is_false(const Expr *e);
 Var *ir_let_var(const Expr *let);
 // The clause that a call with `count` arguments runs, or NULL.
 Clause *ir_clause_for(const Lambda *lambda, int count);
+// Whether %accepts? or %accepts-at-least? can be answered for `lambda`, which may be NULL.
+bool ir_answers_arity(const Expr *test, const Lambda *lambda, bool *answer);
 
 // Calls `visit` on the place of each operand and each direct subexpression, in evaluation order.
 void ir_children(Expr *e, void (*visit)(Expr **child, void *data), void *data);

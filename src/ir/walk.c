@@ -22,6 +22,18 @@ Clause *ir_clause_for(const Lambda *lambda, int count) {
   return NULL;
 }
 
+bool ir_answers_arity(const Expr *test, const Lambda *lambda, bool *answer) {
+  int64_t count = 0;
+  if (!lambda || !ir_is_int(test->args[1], &count)) return false;
+  *answer = false;
+  for (int i = 0; i < lambda->clause_count; i++) {
+    const Params *params = &lambda->clauses[i].params;
+    *answer |= params->count > count ? test->prim.id == PRIM_weft_accepts_at_least
+                                     : params->count == count || params->rest;
+  }
+  return true;
+}
+
 void ir_children(Expr *e, void (*visit)(Expr **child, void *data), void *data) {
   for (int i = 0; i < e->arg_count; i++) visit(&e->args[i], data);
   switch (e->kind) {

@@ -115,6 +115,11 @@ static Expr *folded(Ctx *cx, const Expr *e) {
     const Lambda *lambda = evident_lambda(e->args[0]);
     return lambda ? ir_bool(cx, lambda->takes_keywords) : NULL;
   }
+  case PRIM_weft_accepts:
+  case PRIM_weft_accepts_at_least: {
+    bool answer = false;
+    return ir_answers_arity(e, evident_lambda(e->args[0]), &answer) ? ir_bool(cx, answer) : NULL;
+  }
   case PRIM_CAR:
   case PRIM_CDR:
   case PRIM_LENGTH:
