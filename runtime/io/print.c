@@ -90,9 +90,7 @@ static void print_vector(Printer *p, const WeftArray *vector, WeftStyle style) {
   add(p, ")");
 }
 
-static bool is_mutable_pair(WeftValue value) {
-  return value.tag == WEFT_STRUCT && strcmp(weft_shape(value.record)->name, "%mcons") == 0;
-}
+static bool is_mutable_pair(WeftValue value) { return weft_is_struct(value, "%mcons"); }
 
 static void print_mutable_list(Printer *p, WeftValue list, WeftStyle style) {
   const char *before = "{";

@@ -36,6 +36,11 @@ typedef struct {
 } WeftAbbreviation;
 extern const WeftAbbreviation weft_abbreviations[];
 
+// Whether it is an instance of the prelude's struct of that name.
+static inline bool weft_is_struct(WeftValue value, const char *name) {
+  return value.tag == WEFT_STRUCT && strcmp(weft_shape(value.record)->name, name) == 0;
+}
+
 static inline bool weft_is_delimiter(uint32_t c) {
   return weft_is_whitespace(c) || (c && c < 0x80 && strchr("()[]{}\",'`;", (int)c));
 }

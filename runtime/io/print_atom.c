@@ -100,9 +100,10 @@ static void add_opaque(WeftText *out, const char *kind, const char *name) {
 }
 
 // The prelude's own structs have names that start with %.
-static void add_opaque_struct(WeftText *out, const WeftRecord *record, WeftStyle style) {
+static void add_opaque_struct(WeftText *out, WeftValue value, WeftStyle style) {
+  const WeftRecord *record = value.record;
   const char *name = weft_shape(record)->name;
-  if (strcmp(name, "%path") != 0) return add_opaque(out, name + strspn(name, "%"), NULL);
+  if (!weft_is_struct(value, "%path")) return add_opaque(out, name + strspn(name, "%"), NULL);
   if (style != WEFT_DISPLAY) weft_text_add_ascii(out, "#<path:");
   weft_text_add_string(out, weft_field(record, 0).array);
   if (style != WEFT_DISPLAY) weft_text_add_byte(out, '>');
@@ -132,7 +133,7 @@ void weft_print_atom(WeftText *out, WeftValue value, WeftStyle style) {
   case WEFT_BYTES:
     return plain ? weft_text_add(out, value.array->data, value.array->length)
                  : write_text(out, value);
-  case WEFT_STRUCT: return add_opaque_struct(out, value.record, style);
+  case WEFT_STRUCT: return add_opaque_struct(out, value, style);
   case WEFT_PROCEDURE: return add_opaque(out, "procedure", weft_shape(value.record)->name);
   case WEFT_PORT: {
     const WeftPort *port = value.pointer;

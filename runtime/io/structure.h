@@ -1,10 +1,11 @@
 // The shape of a value as the printer sees it: what it holds, and whether it holds itself.
 #pragma once
 
-#include "runtime.h"
+#include "io/print.h"
 
 static inline bool weft_is_compound(WeftValue value) {
-  if (value.tag == WEFT_STRUCT) return weft_shape(value.record)->flags & WEFT_TRANSPARENT;
+  if (value.tag == WEFT_STRUCT)
+    return weft_shape(value.record)->flags & WEFT_TRANSPARENT && !weft_is_struct(value, "%path");
   return weft_is_pair(value) || value.tag == WEFT_VECTOR || value.tag == WEFT_BOX ||
          value.tag == WEFT_HASH || value.tag == WEFT_SET;
 }

@@ -113,7 +113,7 @@ static Ref checked_index(Gen *g, const Expr *e, Val *args) {
 static void check_mutable(Gen *g, const Expr *e, Val array, const char *expected) {
   bool may_be_constant = array.type->kinds == KIND_BYTES || array.type->wild;
   for (int i = 0; i < array.type->site_count; i++)
-    may_be_constant |= array.type->sites[i]->is_constant;
+    may_be_constant |= array.type->sites[i]->is_constant || array.type->sites[i]->may_be_frozen;
   if (!may_be_constant) return;
   Ref flag = with(g, LLVMAnd, array_flags(g, as_pointer(g, array)), WEFT_IMMUTABLE);
   check_type(g, e->at, compare_with(g, LLVMIntEQ, flag, 0), expected, array);

@@ -278,6 +278,9 @@ static const Type *data_result(Inference *in, Expr *e, const Type **args) {
   case PRIM_IS:
   case PRIM_STRUCT_IS:
   case PRIM_CLOSURE_IS: return test_result(in, e);
+  case PRIM_weft_freeze:
+    for (int i = 0; i < args[0]->site_count; i++) args[0]->sites[i]->may_be_frozen = true;
+    return type_of(in->cx, KIND_VOID);
   case PRIM_weft_accepts:
   case PRIM_weft_accepts_at_least: return arity_result(in, e, args[0]);
   case PRIM_EQ:

@@ -17,6 +17,7 @@ typedef struct Site {
   Cell **cells; // a struct's fields; else what it holds and, in a table, its keys
   const StructInfo *info;
   bool is_constant, escaped;
+  bool may_be_frozen; // made immutable after it was filled
   uint32_t shape; // of a struct
 } Site;
 enum { CELL_CONTENT, CELL_KEY };
