@@ -58,7 +58,7 @@ enum { WEFT_REPLACEMENT_CHAR = 0xfffd };
 // Decodes the first of `size` bytes, at least one, and returns how many it took. As in Racket, each
 // byte that starts no character stands for U+FFFD.
 size_t weft_decode_char(const void *bytes, size_t size, uint32_t *c);
-WeftArray *weft_string_from_utf8(const void *bytes, size_t size);
+WeftArray *weft_string_from_utf8(const void *text, size_t size);
 WeftArray *weft_string_from_chars(const uint32_t *chars, int64_t length); // as narrow as it can be
 char *weft_string_to_c(const WeftArray *string); // UTF-8, from malloc
 
