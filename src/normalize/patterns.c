@@ -173,27 +173,38 @@ static void match_regexp(Matcher *m, Syntax pattern, Syntax value) {
 }
 
 static bool is_constant_pattern(Expander *x, Syntax s) {
-  return s->kind == DATUM_LIST ? syntax_starts_with(x, s, "quote") || syntax_starts_with(x, s, "==")
-                               : !syntax_is_identifier(s);
+  return s->kind == DATUM_LIST ? syntax_starts_with(x, s, "quote") : !syntax_is_identifier(s);
 }
 
-static void match_hash_table(Matcher *m, Syntax pattern, Syntax value) {
+static void match_constant_keys(Matcher *m, SyntaxList entries, Syntax value) {
   Expander *x = m->x;
-  add_test(m, syntax(x, pattern->span, "(%is? hash ~)", value));
-  for (int i = 1; i < pattern->list.count; i++) {
-    Syntax entry = item(pattern, i);
-    if (!has_length(entry, 2, 2) || !is_constant_pattern(x, item(entry, 0))) {
-      syntax_error(x, entry, "match: weft supports only `hash-table` entries with a constant key");
-      report_unsupported_within(x, pattern);
-      return;
-    }
-    Syntax key = item(entry, 0);
-    if (syntax_starts_with(x, key, "==")) key = item(key, key->list.count > 1);
-    key = add_value(m, key);
+  for (int i = 0; i < entries.count; i++) {
+    Syntax entry = entries.items[i], key = add_value(m, item(entry, 0));
     add_test(m, syntax(x, entry->span, "(hash-has-key? ~ ~)", value, key));
     match_pattern(m, item(entry, 1),
                   add_value(m, syntax(x, entry->span, "(hash-ref ~ ~)", value, key)));
   }
+}
+
+// As in Racket, the table may have other entries only if every key is a constant.
+static void match_hash_table(Matcher *m, Syntax pattern, Syntax value) {
+  Expander *x = m->x;
+  SyntaxList entries = syntax_items(pattern, 1);
+  bool are_constant = true;
+  for (int i = 0; i < entries.count; i++)
+    are_constant &=
+        has_length(entries.items[i], 2, 2) && is_constant_pattern(x, item(entries.items[i], 0));
+  add_test(m, syntax(x, pattern->span, "(%is? hash ~)", value));
+  if (are_constant) {
+    match_constant_keys(m, entries, value);
+    return;
+  }
+  SyntaxList lists = {0};
+  for (Syntax *entry = entries.items; entry < entries.items + entries.count; entry++)
+    syntax_add(x, &lists,
+               syntax_is_list(*entry) ? syntax(x, (*entry)->span, "(list . ~)", *entry) : *entry);
+  match_unordered(m, syntax(x, pattern->span, "(list-no-order ~@)", lists),
+                  add_value(m, syntax(x, pattern->span, "(hash-map ~ list)", value)));
 }
 
 static void match_field(Matcher *m, const StructType *type, int field, Syntax pattern,
@@ -246,17 +257,17 @@ static void match_named_fields(Matcher *m, Syntax pattern, Syntax value) {
   }
 }
 
-static Syntax unquoted_pattern(Expander *x, Syntax s);
-
-// The items that a `,@` pattern adds to the list around it. Only the last may be any pattern.
-static void add_spliced(Expander *x, SyntaxList *items, Syntax spliced, bool is_last) {
-  if (syntax_starts_with(x, spliced, "list")) {
+// Adds the items that a `,@` pattern stands for. Any other pattern is returned, to be the tail.
+static Syntax add_spliced(Expander *x, SyntaxList *items, Syntax spliced, bool is_last) {
+  if (syntax_starts_with(x, spliced, "list"))
     syntax_add_all(x, items, syntax_items(spliced, 1));
-  } else if (syntax_is_identifier(spliced) && is_last) {
+  else if (syntax_is_identifier(spliced))
     syntax_add_all(x, items, syntax_items(syntax(x, spliced->span, "(~ ...)", spliced), 0));
-  } else {
-    syntax_error(x, spliced, "match: `,@` takes a `list` pattern, or a name at the end of a list");
-  }
+  else if (is_last)
+    return spliced;
+  else
+    syntax_error(x, spliced, "match: before the end, `,@` takes a name or a `list` pattern");
+  return NULL;
 }
 
 static Syntax unquoted_pattern(Expander *x, Syntax s) {
@@ -265,19 +276,21 @@ static Syntax unquoted_pattern(Expander *x, Syntax s) {
   if ((s->kind != DATUM_LIST && s->kind != DATUM_VECTOR) || s->list.count == 0)
     return syntax(x, s->span, "(quote ~)", s);
   SyntaxList items = {0};
-  Syntax tail = s->list.tail;
+  Syntax tail = s->list.tail ? unquoted_pattern(x, s->list.tail) : NULL;
   for (int i = 0; i < s->list.count; i++) {
     Syntax part = item(s, i);
     if (i == s->list.count - 2 && s->kind == DATUM_LIST && syntax_means(x, part, "unquote")) {
-      tail = syntax_drop(x, s, i);
+      tail = item(s, i + 1);
       break;
     }
-    if (has_length(part, 2, 2) && syntax_starts_with(x, part, "unquote-splicing"))
-      add_spliced(x, &items, item(part, 1), i == s->list.count - 1);
-    else
+    if (!has_length(part, 2, 2) || !syntax_starts_with(x, part, "unquote-splicing"))
       syntax_add(x, &items, unquoted_pattern(x, part));
+    else if (i == s->list.count - 1 && !tail)
+      tail = add_spliced(x, &items, item(part, 1), s->kind == DATUM_LIST);
+    else
+      add_spliced(x, &items, item(part, 1), false);
   }
-  if (tail) return syntax(x, s->span, "(list* ~@ ~)", items, unquoted_pattern(x, tail));
+  if (tail) return syntax(x, s->span, "(list* ~@ ~)", items, tail);
   return syntax(x, s->span, s->kind == DATUM_LIST ? "(list ~@)" : "(vector ~@)", items);
 }
 
@@ -296,6 +309,7 @@ static const struct {
     {"list", 0, -1, match_proper_list},
     {"list*", 1, -1, match_dotted_list},
     {"list-rest", 1, -1, match_dotted_list},
+    {"list-no-order", 0, -1, match_unordered},
     {"cons", 2, 2, match_dotted_list},
     {"vector", 0, -1, match_vector},
     {"box", 1, 1, match_box},

@@ -44,3 +44,4 @@ int ellipsis_minimum(Syntax s);
 // Matches a list that starts with `items` and goes on as `tail`, or ends if that is NULL.
 void match_list(Matcher *m, Span span, SyntaxList items, Syntax tail, Syntax value);
 void match_vector(Matcher *m, Syntax pattern, Syntax value);
+void match_unordered(Matcher *m, Syntax pattern, Syntax value);

@@ -115,3 +115,32 @@ void match_vector(Matcher *m, Syntax pattern, Syntax value) {
   for (int i = 0; i < items.count; i++)
     match_pattern(m, items.items[i], add_value(m, syntax(x, span, "(vector-ref ~ ~d)", value, i)));
 }
+
+// Goes on with each element in turn until what follows succeeds. Returns the list of the others.
+static Syntax match_any_element(Matcher *m, Syntax pattern, Syntax list) {
+  Expander *x = m->x;
+  Span span = pattern->span;
+  Syntax chosen = syntax_fresh(x, span, "chosen"), others = syntax_fresh(x, span, "others");
+  Syntax names = syntax(x, span, "(~ ~ ~)", m->fail, chosen, others);
+  Step step = call_step(m, span, syntax_items(names, 0));
+  step.code = syntax(x, span,
+                     "(let try ([passed '()] [rest ~])"
+                     "  (if (%is? pair rest)"
+                     "      (~ (lambda () (try (cons (car rest) passed) (cdr rest)))"
+                     "         (car rest)"
+                     "         (foldl cons (cdr rest) passed))"
+                     "      (~)))",
+                     list, step.next, m->fail);
+  ARRAY_ADD(x->cx, &m->steps, step);
+  match_pattern(m, pattern, chosen);
+  return others;
+}
+
+void match_unordered(Matcher *m, Syntax pattern, Syntax value) {
+  SyntaxList items = syntax_items(pattern, 1);
+  int repeated = items.count > 1 && ellipsis_minimum(items.items[items.count - 1]) >= 0 ? 2 : 0;
+  add_test(m, syntax(m->x, pattern->span, "(%is? list ~)", value));
+  for (; items.count > repeated; items = after(items, 1))
+    value = match_any_element(m, items.items[0], value);
+  match_list(m, pattern->span, items, NULL, value);
+}
