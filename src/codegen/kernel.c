@@ -49,7 +49,9 @@ static void bind_held(Gen *g, Var *var, Place place) {
 }
 
 Ref open_kernel_function(Gen *g, const KernelCode *code, const char *name, LLVMTypeRef type) {
-  open_function(g, arena_printf(g->cx, "%s.%s", g->frame->function->name, name), type);
+  const Origin *at = code->loop->at; // a profile then shows which loop it is
+  int line = at && at->span.source ? span_position(at->span).line : 0;
+  open_function(g, arena_printf(g->cx, "%s.line%d.%s", g->frame->function->name, line, name), type);
   int next = 0;
   FOR_EACH (const Expr *, walk, code->walks) {
     Val list = load_place(g, value_place(g, parameter(g, 0), next++), flattened_type(g, walk));

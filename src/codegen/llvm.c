@@ -155,10 +155,13 @@ Ref intrinsic(Gen *g, const char *name, int count, Ref *args) {
   return intrinsic_on(g, name, 1, (LLVMTypeRef[]){LLVMTypeOf(args[0])}, count, args);
 }
 
+static LLVMAttributeRef attribute(Gen *g, const char *name) {
+  return LLVMCreateEnumAttribute(g->context, LLVMGetEnumAttributeKindForName(name, strlen(name)),
+                                 0);
+}
+
 void add_attribute(Gen *g, Ref function, const char *name) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                          LLVMCreateEnumAttribute(g->context, kind, 0));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(g, name));
 }
 
 Ref call_c(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {
@@ -170,6 +173,20 @@ Ref call_c(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {
     add_attribute(g, function, "nounwind");
   }
   return call_function(g, function, count, args);
+}
+
+Ref assembly(Gen *g, const char *text, const char *constraints, int count, Ref *args) {
+  LLVMTypeRef params[count];
+  for (int i = 0; i < count; i++) params[i] = LLVMTypeOf(args[i]);
+  LLVMTypeRef type = LLVMFunctionType(params[0], params, count, false);
+  bool has_effects = strstr(constraints, "~{memory}");
+  Ref code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints),
+                              has_effects, false, LLVMInlineAsmDialectATT, false);
+  Ref call = LLVMBuildCall2(g->builder, type, code, args, count, "");
+  static const char *const pure[] = {"memory", "nounwind", "willreturn"};
+  for (size_t i = 0; i < G_N_ELEMENTS(pure) && !has_effects; i++)
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(g, pure[i]));
+  return call;
 }
 
 BasicBlock new_block(Gen *g) {

@@ -101,6 +101,12 @@ Ref intrinsic_on(Gen *g, const char *name, int type_count, LLVMTypeRef *types, i
                  Ref *args);
 Ref call_c(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args);
 Ref call_function(Gen *g, Ref function, int count, Ref *args);
+// Its result has the type of its first operand. It has no effects unless it clobbers memory.
+Ref assembly(Gen *g, const char *text, const char *constraints, int count, Ref *args);
+// The same vector, of which LLVM then knows nothing.
+static inline Ref opaque(Gen *g, Ref vector) {
+  return assembly(g, "", lane_type(LLVMTypeOf(vector)) == g->i1 ? "=^Yk,0" : "=v,0", 1, &vector);
+}
 void add_attribute(Gen *g, Ref function, const char *name);
 
 BasicBlock new_block(Gen *g);

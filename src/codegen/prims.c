@@ -73,13 +73,9 @@ static Val equality(Gen *g, Val a, Val b, Kinds deep, const char *function) {
 
 static Val black_box(Gen *g, Val v, const Type *type) {
   Ref parts[2], *cursor = parts, *end = to_parts(g, v, type, parts);
-  for (Ref *part = parts; part < end; part++) {
-    LLVMTypeRef held = LLVMTypeOf(*part), signature = LLVMFunctionType(held, &held, 1, false);
-    const char *constraints = held == g->f64 ? "=x,0,~{memory}" : "=r,0,~{memory}";
-    Ref opaque = LLVMGetInlineAsm(signature, "", 0, constraints, strlen(constraints), true, false,
-                                  LLVMInlineAsmDialectATT, false);
-    *part = LLVMBuildCall2(g->builder, signature, opaque, part, 1, "");
-  }
+  for (Ref *part = parts; part < end; part++)
+    *part =
+        assembly(g, "", LLVMTypeOf(*part) == g->f64 ? "=x,0,~{memory}" : "=r,0,~{memory}", 1, part);
   return from_parts(g, type, &cursor);
 }
 

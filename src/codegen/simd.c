@@ -44,6 +44,9 @@ static Ref emit_iteration(Simd *s, Ref position, Ref end, Ref count) {
   const Expr *loop = s->code->loop;
   if (s->plan.refills) return emit_refilling_iteration(s, position, end);
   Wide mask = s->plan.masks_tail ? lanes_below(s, binary(g, LLVMSub, end, position)) : all_lanes(s);
+  // Otherwise LLVM works the mask out again at each use.
+  if (s->plan.masks_tail && g->machine.has_masks)
+    EACH_PART(p, s) mask.part[p] = opaque(g, mask.part[p]);
   bind_lanes(s, loop->loop.index, index_lanes(s, position, count));
   Lanes result = simd_value(s, loop->loop.body, mask);
   if (s->code->kernel->may_stop) flag(s, mask_and(s, mask, mask_not(s, truth_of(s, result))));

@@ -33,15 +33,24 @@ static bool fits(PrimId id, const Lanes *a, const Lanes *b) {
   return within(arithmetic_range(id, a->range, b->range), FULL_RANGE);
 }
 
-// Tells LLVM that the lanes are narrow, so that it multiplies them with the cheaper instruction.
-static Ref as_factor(Simd *s, Ref x, Range range, Range other) {
+// Factors of 32 bits have a fast instruction of their own. LLVM loses sight of it once it has moved
+// the code that shows their size out of a loop, so it is named here.
+static Ref multiply(Simd *s, Ref x, Ref y, Range a, Range b) {
   Gen *g = s->g;
-  const Range half = {0, UINT32_MAX}, signed_half = {INT32_MIN, INT32_MAX};
-  if (s->plan.width < 64 || LLVMIsConstant(x)) return x;
-  if (within(range, half) && within(other, half)) return with(g, LLVMAnd, x, UINT32_MAX);
-  if (within(range, signed_half) && within(other, signed_half))
-    return with(g, LLVMAShr, with(g, LLVMShl, x, 32), 32);
-  return x;
+  bool is_unsigned = within(hull(a, b), (Range){0, UINT32_MAX});
+  bool is_narrow = is_unsigned || within(hull(a, b), (Range){INT32_MIN, INT32_MAX});
+  if (s->plan.width < 64 || !g->machine.has_avx2 || !is_narrow) return binary(g, LLVMMul, x, y);
+  return assembly(g, is_unsigned ? "vpmuludq $2, $1, $0" : "vpmuldq $2, $1, $0", "=v,v,v",
+                  REFS(x, y));
+}
+
+// A shift and perhaps an addition, for the factors that those can make; else NULL.
+static Ref multiply_by_shifts(Gen *g, Ref x, Range factor) {
+  if (factor.low != factor.high || factor.low < 1) return NULL;
+  uint64_t n = (uint64_t)factor.low;
+  if (!(n & (n - 1))) return with(g, LLVMShl, x, __builtin_ctzll(n));
+  if ((n - 1) & (n - 2)) return NULL;
+  return binary(g, LLVMAdd, opaque(g, with(g, LLVMShl, x, __builtin_ctzll(n - 1))), x);
 }
 
 static LLVMOpcode opcode(PrimId id) {
@@ -69,12 +78,10 @@ static Lanes wrapping(Simd *s, const Expr *e, PrimId id, const Lanes *a, const L
   range = arithmetic_range(id, x.range, y.range);
   if (id == PRIM_MULTIPLY && a == b) range.low = MAX(range.low, 0);
   EACH_PART(p, s) {
-    Ref left = x.bits.part[p], right = y.bits.part[p];
-    if (id == PRIM_MULTIPLY) {
-      left = as_factor(s, left, x.range, y.range);
-      right = as_factor(s, right, y.range, x.range);
-    }
-    x.bits.part[p] = binary(s->g, opcode(id), left, right);
+    Ref left = x.bits.part[p], right = y.bits.part[p], result = NULL;
+    if (id != PRIM_MULTIPLY) result = binary(s->g, opcode(id), left, right);
+    if (!result && s->plan.width == 64) result = multiply_by_shifts(s->g, left, y.range);
+    x.bits.part[p] = result ? result : multiply(s, left, right, x.range, y.range);
   }
   return varying_ints(s, x.bits, within(range, FULL_RANGE) ? range : FULL_RANGE);
 }
@@ -184,9 +191,18 @@ static Lanes total(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide m
       all.low < 0 || (!s->g->machine.has_masks && all.high >> (s->plan.width - 1) == 0);
   EACH_PART(p, s)
   x.bits.part[p] = total_int_operator(s->g, id, x.bits.part[p], y.bits.part[p], is_signed);
-  if (compares || id == PRIM_IS_ODD) return varying_bools(x.bits);
+  if (compares) return varying_bools(x.bits);
   return varying_ints(s, x.bits,
                       id == PRIM_LOGICAL_SHIFT ? FULL_RANGE : total_range(id, x.range, y.range));
+}
+
+// With a 1 that it cannot see, LLVM tests the bit in one instruction rather than two.
+static Lanes is_odd(Simd *s, const Expr *e, const Lanes *a) {
+  Wide x = spread(s, e, *a).bits;
+  Ref one = s->g->machine.has_masks ? opaque(s->g, integer(s->ints, 1)) : integer(s->ints, 1);
+  EACH_PART(p, s)
+  x.part[p] = compare_with(s->g, LLVMIntNE, binary(s->g, LLVMAnd, x.part[p], one), 0);
+  return varying_bools(x);
 }
 
 // ---- Shifts ----
@@ -262,6 +278,7 @@ Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide 
   case PRIM_WRAPPING_SUBTRACT: return wrapping(s, e, PRIM_SUBTRACT, a, b);
   case PRIM_WRAPPING_MULTIPLY: return wrapping(s, e, PRIM_MULTIPLY, a, b);
   case PRIM_NEGATE: return checked(s, e, PRIM_SUBTRACT, constant(s, 0), a, mask);
+  case PRIM_IS_ODD: return is_odd(s, e, a);
   case PRIM_ABS: return absolute(s, e, a, mask);
   case PRIM_ARITHMETIC_SHIFT:
   case PRIM_LOGICAL_SHIFT: return shift(s, e, id, a, b, mask);

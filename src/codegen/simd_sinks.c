@@ -127,10 +127,15 @@ static Ref combine(Gen *g, PrimId id, Ref total, Ref x) {
 }
 
 static void flag_unordered(Simd *s, Wide x, Wide mask) {
-  enum { NAN_OR_NEGATIVE_ZERO = 0x23 };
-  EACH_PART(p, s)
-  x.part[p] =
-      intrinsic(s->g, "llvm.is.fpclass", REFS(x.part[p], integer(s->g->i32, NAN_OR_NEGATIVE_ZERO)));
+  Gen *g = s->g;
+  enum { NAN_OR_NEGATIVE_ZERO = 0x23, THE_SAME_IN_AVX512 = 0x85 };
+  EACH_PART(p, s) {
+    x.part[p] = g->machine.has_masks
+                    ? intrinsic_on(g, "llvm.x86.avx512.fpclass.pd.512", 0, NULL,
+                                   REFS(x.part[p], integer(g->i32, THE_SAME_IN_AVX512)))
+                    : intrinsic(g, "llvm.is.fpclass",
+                                REFS(x.part[p], integer(g->i32, NAN_OR_NEGATIVE_ZERO)));
+  }
   flag(s, mask_and(s, mask, x));
 }
 

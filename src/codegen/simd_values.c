@@ -71,10 +71,9 @@ static Lanes spread_integer(Simd *s, Lanes v) {
   if (s->plan.tries_narrow && v.range.high - v.range.low > UINT32_MAX)
     assume_small(s, &v, s->plan.guessed_bits, all_lanes(s));
   Wide bits = broadcast(s, resize(g, as_int(g, v.scalar), lane_type(s->ints), false));
-  if (v.form == FORM_AFFINE)
-    EACH_PART(p, s)
-    bits.part[p] =
-        binary(g, LLVMAdd, bits.part[p], lane_numbers(s->ints, v.stride * p * s->lanes, v.stride));
+  if (v.form == FORM_AFFINE) EACH_PART(p, s)
+  bits.part[p] =
+      binary(g, LLVMAdd, bits.part[p], lane_numbers(s->ints, v.stride * p * s->lanes, v.stride));
   Lanes result = varying_ints(s, bits, v.range);
   result.is_clean = true;
   return result;
