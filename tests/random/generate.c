@@ -6,6 +6,8 @@ const char pipeline_error[] = "on purpose";
 const char pipeline_preamble[] =
     "(define start (string->number (vector-ref (current-command-line-arguments) 0)))\n"
     "(define few (black-box 5))\n"
+    "(define many (black-box 64))\n"
+    "(define most (black-box 9223372036854775807))\n"
     "(define table (make-vector 16 0))\n"
     "(define offset 0)\n"
     "(define notes 0)\n"
