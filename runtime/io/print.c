@@ -143,7 +143,7 @@ static void print_hash(Printer *p, WeftTable *hash, WeftStyle style) {
   bool as_call = style == WEFT_PRINT;
   weft_text_add_format(p->out, as_call ? "(hash%s" : "#hash%s(",
                        comparison_names[hash->comparison]);
-  weft_table_each(hash, print_entry, &(Entries){p, style, as_call ? " " : "("});
+  weft_each_entry_in_order(hash, print_entry, &(Entries){p, style, as_call ? " " : "("});
   add(p, ")");
 }
 

@@ -1,4 +1,4 @@
-// Walks the inside of a value to find its cycles.
+// Walks the inside of a value to order its entries and to find its cycles.
 #include "io/structure.h"
 
 #include <search.h>
@@ -39,6 +39,37 @@ bool weft_each_part(WeftValue value, bool (*visit)(WeftValue part, void *data), 
   for (uint32_t i = 0; i < count; i++)
     if (!step(&walk, weft_field(value.record, i))) return false;
   return true;
+}
+
+static bool collect_entry(WeftValue key, WeftValue value, void *entries) {
+  weft_push(entries, weft_retain(key));
+  weft_push(entries, weft_retain(value));
+  return true;
+}
+
+static bool can_compare(WeftValue a, WeftValue b) {
+  if (weft_is_number(a)) return weft_is_number(b);
+  return a.tag == b.tag && a.tag >= WEFT_CHAR && a.tag <= WEFT_BYTES;
+}
+
+static int compare_keys(const void *left, const void *right) {
+  WeftValue a = *(const WeftValue *)left, b = *(const WeftValue *)right;
+  if (weft_is_number(a)) return weft_is_true(weft_less(b, a)) - weft_is_true(weft_less(a, b));
+  int64_t order =
+      a.tag == WEFT_CHAR ? a.integer - b.integer : weft_string_compare(a.array, b.array);
+  return (order > 0) - (order < 0);
+}
+
+void weft_each_entry_in_order(WeftTable *table, WeftEntryVisitor *visit, void *data) {
+  WeftArray *entries = weft_builder_new(WEFT_BOXED); // each key, and then its value
+  weft_table_each(table, collect_entry, entries);
+  WeftValue *items = entries->data;
+  bool sortable = true;
+  for (int64_t i = 0; i < entries->length; i += 2) sortable &= can_compare(items[0], items[i]);
+  if (sortable) qsort(items, entries->length / 2, 2 * sizeof *items, compare_keys);
+  for (int64_t i = 0; i < entries->length; i += 2)
+    if (!visit(items[i], items[i + 1], data)) break;
+  weft_release_array(entries);
 }
 
 // A walk into a cycle goes down a path that repeats. Brent's method notices that with no table: it

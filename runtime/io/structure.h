@@ -14,6 +14,10 @@ static inline bool weft_is_compound(WeftValue value) {
 // true if it never did.
 bool weft_each_part(WeftValue compound, bool (*visit)(WeftValue part, void *data), void *data);
 
+// As weft_table_each, but in the order of the keys if all are numbers, or all are characters or one
+// kind of text or name. Racket prints hash tables so.
+void weft_each_entry_in_order(WeftTable *table, WeftEntryVisitor *visit, void *data);
+
 // Racket labels what is shared, as in #0=#(#0#), but only in a value that has a cycle.
 typedef struct {
   WeftValue value;

@@ -65,6 +65,7 @@ char *weft_string_to_c(const WeftArray *string); // UTF-8, from malloc
 // ---- The rest of the library ----
 
 WeftArray *weft_substring(WeftArray *string, int64_t start, int64_t end); // trusts its range
+int64_t weft_string_compare(WeftArray *a, WeftArray *b); // its sign is their order
 void weft_check_range(WeftValue text, int64_t start, int64_t end);
 WeftArray *weft_intern(WeftArray *name); // the payload of that symbol, and of that keyword
 bool weft_char_is_graphic(int64_t c);
