@@ -23,6 +23,7 @@ typedef struct {
   Item *item; // its definition, if it has one
   bool is_assigned;
   bool may_be_unset; // it may be read before its definition has run
+  const Signature *signature; // of the function that defines it, if that has optional arguments
   const Expr *same_as; // an atom that takes its place; belongs to `flatten`
 } Variable;
 
@@ -259,6 +260,9 @@ Params bind_formals(Expander *x, Syntax formals);
 Signature *signature_of(Expander *x, Syntax lambda);
 // Defines `name` as that function, by way of a core that takes every argument by position.
 void define_with_signature(Expander *x, Scan *scan, Syntax name, Signature *signature, Role role);
+// Makes a call of a function with optional arguments go straight to its core, if it can. This waits
+// until it is known whether the function's variable is assigned.
+void call_core_directly(Expander *x, Expr *call);
 // A call of `callee` (NULL if unknown) as one without keywords, or NULL if it needs no change.
 Syntax resolve_keywords(Expander *x, const Binding *callee, Syntax call);
 

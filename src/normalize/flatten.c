@@ -89,6 +89,7 @@ static void flatten_operands(Expander *x, Block *block, Expr *e) {
 // Adds the bindings of `e` to the block, and returns the expression that is left.
 static Expr *flatten_into(Expander *x, Block *block, Expr *e) {
   for (;;) {
+    if (e->kind == EXPR_CALL) call_core_directly(x, e);
     flatten_operands(x, block, e);
     switch (e->kind) {
     case EXPR_LET:

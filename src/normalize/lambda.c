@@ -9,6 +9,7 @@ typedef struct {
   Syntax keyword; // NULL if it is given by position
   Syntax name;
   Syntax fallback; // NULL if it is required
+  Syntax absent; // the constant that a call passes if it has no argument for it
 } Formal;
 
 struct Signature {
@@ -43,9 +44,21 @@ static SyntaxList keywords_of(Expander *x, const Signature *s, bool only_require
   return keywords;
 }
 
+// A default that is a small constant is passed as it is, so the parameter keeps a narrow type.
+static Syntax absent_value(Expander *x, Syntax fallback) {
+  bool is_quoted = has_length(fallback, 2, 2) && syntax_starts_with(x, fallback, "quote");
+  Syntax datum = is_quoted ? item(fallback, 1) : fallback;
+  DatumKind kind = datum->kind;
+  if (kind == DATUM_INTEGER || kind == DATUM_FLOAT || kind == DATUM_BOOLEAN || kind == DATUM_CHAR ||
+      (is_quoted && (kind == DATUM_SYMBOL || has_length(datum, 0, 0))))
+    return datum;
+  return syntax_copy(x, &(Datum){.kind = DATUM_UNSET}, fallback->span);
+}
+
 static void add_formal(Expander *x, Signature *s, Syntax keyword, Syntax text) {
   bool is_optional = has_length(text, 2, 2);
-  Formal formal = {keyword, is_optional ? item(text, 0) : text, is_optional ? item(text, 1) : NULL};
+  Formal formal = {.keyword = keyword, .name = is_optional ? item(text, 0) : text};
+  if (is_optional) formal.fallback = item(text, 1);
   if (!syntax_is_identifier(formal.name)) {
     syntax_error(x, text, "expected a parameter: `name`, `[name default]` or `#:keyword name`");
     return;
@@ -57,6 +70,7 @@ static void add_formal(Expander *x, Signature *s, Syntax keyword, Syntax text) {
     syntax_error(x, keyword, "the keyword `#:%s` is declared twice", keyword->symbol.name);
   if (!keyword && !is_optional && s->required < s->positional)
     formal.fallback = syntax_error(x, text, "a required parameter may not follow an optional one");
+  if (formal.fallback) formal.absent = absent_value(x, formal.fallback);
   s->required += !keyword && !formal.fallback;
   s->positional += !keyword;
   s->has_keywords |= keyword != NULL;
@@ -110,7 +124,7 @@ static Syntax core_call(Expander *x, Span span, const Signature *s, Syntax core,
       syntax_add(x, &operands, *extra.items++);
       extra.count--;
     } else if (f->fallback) {
-      syntax_add(x, &operands, syntax(x, span, "%unset"));
+      syntax_add(x, &operands, syntax(x, span, "(quote ~)", f->absent));
     } else {
       return syntax(x, span, "(%missing-keyword (quote ~))", f->keyword);
     }
@@ -169,8 +183,28 @@ void define_with_signature(Expander *x, Scan *scan, Syntax name, Signature *sign
   Syntax core = syntax_fresh(x, name->span, name->symbol.name);
   signature->core = define_value(x, scan, core, core_function(x, signature), ROLE_PLAIN);
   Binding *binding = define_value(x, scan, name, outer_function(x, signature, core), role);
-  if (signature->has_keywords) binding->signature = signature;
+  if (signature->has_keywords)
+    binding->signature = signature;
+  else if (binding->kind == BINDING_VARIABLE)
+    binding->variable->signature = signature;
   x->credit = outer;
+}
+
+void call_core_directly(Expander *x, Expr *call) {
+  Expr *callee = call->args[0];
+  if (call->call.spreads || callee->kind != EXPR_VAR || callee->var->library) return;
+  const Variable *variable = variable_of(callee->var);
+  const Signature *s = variable->signature;
+  if (!s || s->rest || variable->is_assigned || !accepts(s, call->arg_count - 1)) return;
+
+  Expr **args = NEW_ARRAY(x->cx, Expr *, 1 + s->positional);
+  args[0] = callee;
+  for (int i = 1; i <= s->positional; i++)
+    args[i] =
+        i < call->arg_count ? call->args[i] : ir_const(x->cx, *s->formals.items[i - 1].absent);
+  callee->var = &s->core->variable->var;
+  call->args = args;
+  call->arg_count = 1 + s->positional;
 }
 
 static Syntax derive_lambda(Expander *x, Syntax form) {

@@ -102,8 +102,12 @@ START_TEST(variadic_calls_become_primitives) {
 }
 
 START_TEST(keywords_of_a_named_function_are_resolved) {
-  expect_part("the call", shape_of("(define (f [a 1] #:k [k 2]) k) (define x (f #:k 5))"),
+  expect_part("the call", shape_of("(define (f [a (list 1)] #:k [k 2]) k) (define x (f #:k 5))"),
               "(let x (call f #<unset> 5))");
+}
+
+START_TEST(a_function_with_optional_arguments_calls_its_own_core) {
+  expect_part("the call", shape_of("(define (f n [sum 0]) (f sum))"), "(call f sum 0)");
 }
 
 static void list_origin(Expr *e, void *text) {
@@ -129,6 +133,7 @@ static void add_cases(void) {
   ADD_TEST(only_an_assigned_variable_is_a_box);
   ADD_TEST(variadic_calls_become_primitives);
   ADD_TEST(keywords_of_a_named_function_are_resolved);
+  ADD_TEST(a_function_with_optional_arguments_calls_its_own_core);
   ADD_TEST(an_origin_has_the_name_and_place_that_the_user_wrote);
 }
 
