@@ -8,6 +8,7 @@
 #include "runtime.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -91,11 +92,21 @@ typedef struct {
   void (*run)(void *data);
   void *data;
   Stack stack;
+  cpu_set_t allowed;
 } Launch;
+
+// The system often starts a thread on its creator's CPU, and takes milliseconds to move it.
+static void start_elsewhere(pthread_attr_t *attributes, cpu_set_t *allowed) {
+  if (sched_getaffinity(0, sizeof *allowed, allowed)) return;
+  cpu_set_t others = *allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  if (CPU_COUNT(&others)) pthread_attr_setaffinity_np(attributes, sizeof others, &others);
+}
 
 static void *enter_thread(void *argument) {
   Launch launch = *(Launch *)argument;
   free(argument);
+  if (CPU_COUNT(&launch.allowed)) sched_setaffinity(0, sizeof launch.allowed, &launch.allowed);
   adopt_stack(launch.stack);
   launch.run(launch.data);
   return NULL;
@@ -105,12 +116,13 @@ bool weft_thread_start(void (*run)(void *data), void *data) {
   Stack stack = reserve_stack();
   if (!stack.low) return false;
   Launch *launch = weft_reallocate(NULL, sizeof *launch);
-  *launch = (Launch){run, data, stack};
+  *launch = (Launch){.run = run, .data = data, .stack = stack};
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstack(&attributes, stack.low, stack.size);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  start_elsewhere(&attributes, &launch->allowed);
   pthread_t thread;
   bool started = pthread_create(&thread, &attributes, enter_thread, launch) == 0;
   pthread_attr_destroy(&attributes);

@@ -48,9 +48,12 @@ typedef struct Lanes {
   Wide exact; // in a mix, where the double stands for an integer
   Range range;
   bool is_clean; // its inactive lanes hold real data too
+  const struct Shape *counter; // if it is what this holder held, plus a little
+  int drift; // that little
   int count;
   struct Lanes *items;
 } Lanes;
+enum { MAX_DRIFT = 1024 };
 enum { KINDS_MIXED = KINDS_INT | KIND_FLOAT };
 
 // Where values from several paths meet: a result, a parameter of a label, or a slot.
@@ -66,6 +69,13 @@ typedef struct {
   bool refills; // lanes that leave its inner loop take new indices at once
 } Plan;
 
+// A conditional whose arm is being emitted.
+typedef struct Choice {
+  Wide condition;
+  int time; // at which the conditional began
+  const struct Choice *outer;
+} Choice;
+
 typedef struct Simd {
   Gen *g;
   const KernelCode *code;
@@ -79,6 +89,8 @@ typedef struct Simd {
   GArray *assumptions; // to forget at the end of a branch
   GArray *stickies;
   Ref flag;
+  const Choice *choice;
+  int time; // counts conditionals and assignments
   struct SinkCode *sinks;
   int needed_width, loop_depth, call_depth, cost;
   bool learned; // so this trial's code is not to be used
@@ -152,7 +164,8 @@ Lanes *operand(Simd *s, const Expr *e, int position, Kinds kinds, Wide mask);
 Holder *holder_new(Simd *s, const void *key, const Type *type, Wide mask);
 // From now on, assignments under this mask and at this depth replace the whole value.
 void holder_restart(Simd *s, Holder *holder, Wide mask);
-void holder_keep(Holder *holder); // from now on, assignments change only their own lanes
+// From now on, assignments change only their own lanes, unless those are all of `whole`.
+void holder_keep(Holder *holder, Wide whole);
 void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask);
 Lanes holder_read(Simd *s, Holder *holder);
 

@@ -35,6 +35,7 @@ static bool emit_binding(Simd *s, const Expr *let, Wide mask) {
   if (var && var->is_slot) {
     Holder *slot = holder_new(s, var, slot_type(var), mask);
     holder_assign(s, value, slot, atom_value(s, value->args[0], mask), mask);
+    holder_keep(slot, mask);
     g_hash_table_insert(s->values, var, slot);
     return true;
   }
@@ -117,8 +118,12 @@ static void emit_if(Simd *s, const Expr *e, Wide mask, Holder *result) {
     return;
   }
   Wide truth = truth_of(s, test);
+  Choice choice = {truth, ++s->time, s->choice};
+  s->choice = &choice;
   emit_arm(s, e, e->branch.then, NULL, mask_and(s, mask, truth), result);
-  emit_arm(s, e, e->branch.otherwise, NULL, mask_and(s, mask, mask_not(s, truth)), result);
+  choice.condition = mask_not(s, truth);
+  emit_arm(s, e, e->branch.otherwise, NULL, mask_and(s, mask, choice.condition), result);
+  s->choice = choice.outer;
 }
 
 // ---- Labels and loops ----
@@ -167,7 +172,10 @@ static void emit_label(Simd *s, const Label *label, Target *target, BasicBlock d
     holder_restart(s, target->params[i], live);
   }
   guint mark = assumption_mark(s);
+  Choice arrival = {live, INT_MAX, s->choice};
+  s->choice = &arrival;
   if (is_reached) emit_into(s, label->body, live, result);
+  s->choice = arrival.outer;
   forget_assumptions(s, mark);
 }
 
@@ -275,7 +283,7 @@ static void keep_across_iterations(Simd *s, const Expr *e, Wide fresh) {
     Lanes *v = var ? g_hash_table_lookup(s->values, var) : NULL;
     if (v && v->form != FORM_UNIFORM) {
       Holder *holder = holder_new(s, &var->value, var->type, fresh);
-      holder_keep(holder);
+      holder_keep(holder, (Wide){{0}});
       holder_assign(s, e, holder, *v, fresh);
       bind_lanes(s, var, holder_read(s, holder));
     }
@@ -291,8 +299,8 @@ static Wide emit_refilled(Simd *s, const Expr *e, Wide fresh, Holder *result) {
   Target *target = target_of(s, label, fresh);
   target->pending = s->waiting;
   Wide busy = mask_or(s, wide_load(s, s->masks, target->pending), fresh);
-  for (int i = 0; i < label->params.count; i++) holder_keep(target->params[i]);
-  holder_keep(result);
+  for (int i = 0; i < label->params.count; i++) holder_keep(target->params[i], (Wide){{0}});
+  holder_keep(result, (Wide){{0}});
   emit_into(s, e->join.scope, fresh, result);
   keep_across_iterations(s, e, fresh);
   BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);

@@ -12,6 +12,7 @@ typedef struct Shape {
   bool may_be_false;
   Range range;
   int growths;
+  bool counts_up, counts_down;
   int count;
   struct Shape *items;
 } Shape;
@@ -22,6 +23,7 @@ struct Holder {
   Wide mask;
   int loop_depth;
   bool is_empty, was_read;
+  int filled_at; // the time of its first assignment, or 0 if it holds older values too
   Place scalar;
   Wide ints, floats, truth, exact; // places, each made on first use
   Holder *items;
@@ -46,10 +48,12 @@ void holder_restart(Simd *s, Holder *holder, Wide mask) {
     holder_restart(s, &holder->items[i], mask);
 }
 
-void holder_keep(Holder *holder) {
-  holder->mask = (Wide){{0}};
+void holder_keep(Holder *holder, Wide whole) {
+  holder->mask = whole;
   holder->is_empty = false;
-  for (int i = 0; holder->items && i < holder->shape->count; i++) holder_keep(&holder->items[i]);
+  holder->filled_at = 0;
+  for (int i = 0; holder->items && i < holder->shape->count; i++)
+    holder_keep(&holder->items[i], whole);
 }
 
 static Wide *places(Simd *s, Wide *cached, LLVMTypeRef type) {
@@ -87,6 +91,22 @@ static void widen_range(Simd *s, const Holder *holder, Range range, bool is_firs
   s->learned |= holder->was_read;
 }
 
+// A counter cannot drift by 2 to the 61 in any run that ends, so it needs no check.
+static const Range countable = {-(INT64_C(1) << 60), INT64_C(1) << 60};
+
+static void widen_counter(Simd *s, Shape *shape, int drift) {
+  bool *counts = drift > 0 ? &shape->counts_up : &shape->counts_down;
+  s->learned |= drift && !*counts;
+  *counts |= drift != 0;
+}
+
+static Range range_held(const Shape *shape) {
+  Range range = shape->range;
+  if (shape->counts_up) range.high = MIN(range.high + 2 * countable.high, INT64_MAX);
+  if (shape->counts_down) range.low = MAX(range.low + 2 * countable.low, INT64_MIN);
+  return range;
+}
+
 static void widen_kind(Simd *s, const Expr *e, const Holder *holder, const Lanes *v) {
   Shape *shape = holder->shape;
   Kinds kind = shape->kind | v->kind;
@@ -94,7 +114,10 @@ static void widen_kind(Simd *s, const Expr *e, const Holder *holder, const Lanes
   if ((kind != shape->kind && kind != v->kind && kind != KINDS_MIXED) || objects_differ)
     refuse(s, e, "gives values of different types in different iterations",
            "make its branches give the same type");
-  if (v->kind == KINDS_INT || v->kind == KIND_CHAR) widen_range(s, holder, v->range, !shape->kind);
+  if (v->counter == shape)
+    widen_counter(s, shape, v->drift);
+  else if (v->kind == KINDS_INT || v->kind == KIND_CHAR)
+    widen_range(s, holder, v->range, !shape->kind);
   if (v->kind & KINDS_CONTAINER || !shape->type) shape->type = v->type;
   bool may_be_false = shape->may_be_false || !is_all(s, v->truth);
   s->learned |= kind != shape->kind || may_be_false != shape->may_be_false;
@@ -171,6 +194,18 @@ static bool has_one_value(const Type *type) {
   return !(type->kinds & ~KINDS_NO_PAYLOAD) && !(type->kinds & (type->kinds - 1));
 }
 
+// The holder's other lanes were all set within one conditional, so only the tests from there on
+// are needed to tell them apart. That saves the registers and latency of the whole mask.
+static Wide distinguishing(Simd *s, const Holder *holder, Wide mask) {
+  if (!holder->filled_at || s->loop_depth != holder->loop_depth) return mask;
+  Wide tests = all_lanes(s);
+  for (const Choice *choice = s->choice; choice; choice = choice->outer) {
+    tests = mask_and(s, tests, choice->condition);
+    if (choice->time < holder->filled_at) return tests;
+  }
+  return mask;
+}
+
 void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask) {
   Shape *shape = holder->shape;
   if (v.form == FORM_NONE || has_one_value(holder->type)) return;
@@ -184,8 +219,10 @@ void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask) {
                 (Val){.tag = v.scalar.tag, .bits = as_int(s->g, v.scalar)});
   } else {
     become(s, shape, FORM_VARYING);
-    assign_varying(s, e, holder, spread(s, e, v), mask, replaces ? all_lanes(s) : mask);
+    assign_varying(s, e, holder, spread(s, e, v), mask,
+                   replaces ? all_lanes(s) : distinguishing(s, holder, mask));
   }
+  if (holder->is_empty) holder->filled_at = s->loop_depth == holder->loop_depth ? ++s->time : 0;
   holder->is_empty = false;
 }
 
@@ -196,7 +233,9 @@ static Lanes read_varying(Simd *s, Holder *holder) {
     v.bits = get(s, &holder->floats, s->floats);
   else if (shape->kind & ~KINDS_NO_PAYLOAD)
     v.bits = get(s, &holder->ints, s->ints);
-  if (shape->kind == KINDS_INT || shape->kind == KIND_CHAR) need_width(s, v.range = shape->range);
+  if (shape->kind == KINDS_INT || shape->kind == KIND_CHAR)
+    need_width(s, v.range = range_held(shape));
+  if (shape->kind == KINDS_INT && within(shape->range, countable)) v.counter = shape;
   if (shape->kind == KINDS_MIXED) v.exact = get(s, &holder->exact, s->masks);
   if (shape->may_be_false) v.truth = get(s, &holder->truth, s->masks);
   v.type = shape->type;

@@ -83,7 +83,13 @@ static Lanes wrapping(Simd *s, const Expr *e, PrimId id, const Lanes *a, const L
     if (!result && s->plan.width == 64) result = multiply_by_shifts(s->g, left, y.range);
     x.bits.part[p] = result ? result : multiply(s, left, right, x.range, y.range);
   }
-  return varying_ints(s, x.bits, within(range, FULL_RANGE) ? range : FULL_RANGE);
+  Lanes result = varying_ints(s, x.bits, within(range, FULL_RANGE) ? range : FULL_RANGE);
+  __int128 drift = id == PRIM_ADD ? x.drift + y.range.low : x.drift - y.range.low;
+  if (id != PRIM_MULTIPLY && is_constant(b) && drift <= MAX_DRIFT && drift >= -MAX_DRIFT) {
+    result.counter = x.counter;
+    result.drift = (int)drift;
+  }
+  return result;
 }
 
 // Any two integers: the product of their doubles is near enough to tell whether theirs fits.

@@ -10,6 +10,7 @@ Program *lower_program(Ctx *cx, Expr *source) {
     for (int i = 0; i < procedure->lambda->clause_count; i++) find_slots(cx, procedure->clauses[i]);
   }
   infer(cx, program);
+  tidy_program(cx, program);
   find_tail_cycles(cx, program);
   plan_kernels(cx, program);
   count_references(cx, program);

@@ -12,6 +12,9 @@ void find_slots(Ctx *cx, Function *function);
 
 // Inference runs here.
 
+// Inlines the functions that inference has left tiny, and removes copies and unused steps.
+void tidy_program(Ctx *cx, Program *program);
+
 // Turns a function's tail calls of itself into a loop, and marks the cycles of other tail calls.
 void find_tail_cycles(Ctx *cx, Program *program);
 
