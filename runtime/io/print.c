@@ -20,6 +20,9 @@ typedef struct {
   WeftText *out;
   size_t limit; // past this size of `out`, nothing more is needed
   WeftLabels labels;
+  int width; // of the lines, or 0 to keep to one line
+  bool is_pretty; // abbreviates (quote x) in every style
+  int closers; // the brackets that will follow the value at hand on its line
 } Printer;
 
 static void print_value(Printer *p, WeftValue value, WeftStyle style);
@@ -27,10 +30,75 @@ static void print_value(Printer *p, WeftValue value, WeftStyle style);
 static void add(Printer *p, const char *text) { weft_text_add_ascii(p->out, text); }
 static bool has_room(const Printer *p) { return p->out->size <= p->limit; }
 
-static void print_after(Printer *p, const char *text, WeftValue value, WeftStyle style) {
-  add(p, text);
-  print_value(p, value, style);
+// ---- Layout. What does not fit on its line has each item on a line of its own. ----
+
+static int column(const WeftText *out) {
+  int count = 0;
+  for (size_t i = out->size; i > 0 && out->bytes[i - 1] != '\n'; i--)
+    count += (out->bytes[i - 1] & 0xc0) != 0x80;
+  return count;
 }
+
+typedef void PrintParts(Printer *p, const WeftValue *parts, WeftStyle style);
+
+static void lay_out(Printer *p, PrintParts *print, const WeftValue *parts, WeftStyle style) {
+  if (p->width) {
+    size_t start = p->out->size;
+    Printer flat = {.out = p->out, .limit = start + (size_t)p->width * 4, .is_pretty = true};
+    print(&flat, parts, style);
+    if (has_room(&flat) && column(p->out) + p->closers <= p->width) return;
+    p->out->size = start;
+  }
+  print(p, parts, style);
+}
+
+// The items between two brackets.
+typedef struct {
+  Printer *printer;
+  WeftStyle style;
+  int64_t remaining;
+  int indent, closers;
+  bool needs_gap;
+} Group;
+
+// `head` is a word that stands before the `count` items, or NULL.
+static Group open_group(Printer *p, const char *opener, const char *head, int64_t count,
+                        WeftStyle style) {
+  add(p, opener);
+  Group group = {p, style, count, p->width ? column(p->out) : 0, p->closers + 1, head != NULL};
+  if (head) add(p, head);
+  return group;
+}
+
+static void begin_item(Group *group) {
+  Printer *p = group->printer;
+  if (group->needs_gap) {
+    add(p, p->width ? "\n" : " ");
+    for (int i = 0; i < group->indent; i++) add(p, " ");
+  }
+  group->needs_gap = true;
+  p->closers = --group->remaining ? 0 : group->closers;
+}
+
+// Gives whether more items are wanted.
+static bool add_item(Group *group, WeftValue value) {
+  begin_item(group);
+  print_value(group->printer, value, group->style);
+  return has_room(group->printer);
+}
+
+// The last item of a dotted list.
+static void add_tail(Group *group, WeftValue value) {
+  group->remaining = 2;
+  if (group->style != WEFT_PRINT) {
+    begin_item(group);
+    add(group->printer, ".");
+  }
+  group->remaining = 1;
+  add_item(group, value);
+}
+
+// ---- The kinds of value ----
 
 static bool is_quotable(WeftValue compound, void *data) {
   Printer *p = data;
@@ -60,19 +128,21 @@ static const char *abbreviation_of(WeftValue list) {
 }
 
 static void print_list(Printer *p, WeftValue list, WeftStyle style) {
-  const char *mark = style == WEFT_QUOTED ? abbreviation_of(list) : NULL;
-  if (mark) return print_after(p, mark, weft_car(weft_cdr(list)), style);
-  const char *before = style != WEFT_PRINT            ? "("
-                       : weft_is_list(list)           ? "(list "
-                       : weft_is_pair(weft_cdr(list)) ? "(list* "
-                                                      : "(cons ";
+  bool abbreviates = style == WEFT_QUOTED || (p->is_pretty && style != WEFT_PRINT);
+  const char *mark = abbreviates ? abbreviation_of(list) : NULL;
+  if (mark) {
+    add(p, mark);
+    return print_value(p, weft_car(weft_cdr(list)), style);
+  }
+  bool is_list = weft_is_list(list);
+  const char *maker = is_list ? "list" : weft_is_pair(weft_cdr(list)) ? "list*" : "cons";
+  Group group = open_group(p, "(", style == WEFT_PRINT ? maker : NULL,
+                           is_list ? weft_length(list) : INT64_MAX, style);
   do {
-    print_after(p, before, weft_car(list), style);
-    before = " ";
+    if (!add_item(&group, weft_car(list))) return;
     list = weft_cdr(list);
-    if (!has_room(p)) return;
-  } while (weft_is_pair(list) && !(style == WEFT_QUOTED && abbreviation_of(list)));
-  if (list.tag != WEFT_NULL) print_after(p, style == WEFT_PRINT ? " " : " . ", list, style);
+  } while (weft_is_pair(list) && !(style == WEFT_QUOTED && !p->is_pretty && abbreviation_of(list)));
+  if (list.tag != WEFT_NULL) add_tail(&group, list);
   add(p, ")");
 }
 
@@ -82,58 +152,66 @@ static const char *vector_prefix(const WeftArray *vector) {
 }
 
 static void print_vector(Printer *p, const WeftArray *vector, WeftStyle style) {
-  add(p, style == WEFT_PRINT ? "(" : "#");
-  add(p, vector_prefix(vector));
-  add(p, style == WEFT_PRINT ? "vector" : "(");
-  for (int64_t i = 0; i < vector->length && has_room(p); i++)
-    print_after(p, i > 0 || style == WEFT_PRINT ? " " : "", weft_element(vector, i), style);
+  bool as_call = style == WEFT_PRINT;
+  if (!as_call) weft_text_add_format(p->out, "#%s", vector_prefix(vector));
+  Group group = open_group(p, "(", as_call ? vector_prefix(vector) : NULL, vector->length, style);
+  if (as_call) add(p, "vector");
+  for (int64_t i = 0; i < vector->length; i++)
+    if (!add_item(&group, weft_element(vector, i))) return;
   add(p, ")");
 }
 
 static bool is_mutable_pair(WeftValue value) { return weft_is_struct(value, "%mcons"); }
 
 static void print_mutable_list(Printer *p, WeftValue list, WeftStyle style) {
-  const char *before = "{";
+  Group group = open_group(p, "{", NULL, INT64_MAX, style);
   do {
-    print_after(p, before, weft_field(list.record, 0), style);
-    before = " ";
+    if (!add_item(&group, weft_field(list.record, 0))) return;
     list = weft_field(list.record, 1);
   } while (is_mutable_pair(list) && !weft_label_of(&p->labels, list));
-  if (list.tag != WEFT_NULL) print_after(p, " . ", list, style);
+  if (list.tag != WEFT_NULL) add_tail(&group, list);
   add(p, "}");
 }
 
 static void print_struct(Printer *p, WeftValue value, WeftStyle style) {
-  if (style != WEFT_PRINT && is_mutable_pair(value)) return print_mutable_list(p, value, style);
+  bool as_call = style == WEFT_PRINT;
+  if (!as_call && is_mutable_pair(value)) return print_mutable_list(p, value, style);
   const WeftShape *shape = weft_shape(value.record);
-  add(p, style == WEFT_PRINT ? "(" : "#(struct:");
+  Group group =
+      open_group(p, as_call ? "(" : "#(", as_call ? "" : "struct:", shape->field_count, style);
   add(p, shape->name + (*shape->name == '%'));
-  for (uint32_t i = 0; i < shape->field_count; i++)
-    print_after(p, " ", weft_field(value.record, i), style);
+  for (uint32_t i = 0; i < shape->field_count; i++) add_item(&group, weft_field(value.record, i));
   add(p, ")");
 }
 
-typedef struct {
-  Printer *printer;
-  WeftStyle style;
-  const char *before;
-} Entries;
-
-static bool print_member(WeftValue key, WeftValue value, void *data) {
-  (void)value;
-  Entries *entries = data;
-  print_after(entries->printer, " ", key, entries->style);
-  return has_room(entries->printer);
+static void print_box(Printer *p, WeftValue content, WeftStyle style) {
+  if (style != WEFT_PRINT) {
+    add(p, "#&");
+    return print_value(p, content, style);
+  }
+  Group group = open_group(p, "(", "box", 1, style);
+  add_item(&group, content);
+  add(p, ")");
 }
 
-static bool print_entry(WeftValue key, WeftValue value, void *data) {
-  Entries *entries = data;
-  bool as_pair = entries->style != WEFT_PRINT;
-  print_after(entries->printer, entries->before, key, entries->style);
-  print_after(entries->printer, as_pair ? " . " : " ", value, entries->style);
-  if (as_pair) add(entries->printer, ")");
-  entries->before = as_pair ? " (" : " ";
-  return has_room(entries->printer);
+static void print_key_and_value(Printer *p, const WeftValue *parts, WeftStyle style) {
+  Group group = open_group(p, "(", NULL, 2, style);
+  add_item(&group, parts[0]);
+  add_tail(&group, parts[1]);
+  add(p, ")");
+}
+
+static bool add_entry(WeftValue key, WeftValue value, void *data) {
+  Group *group = data;
+  if (group->style == WEFT_PRINT) return add_item(group, key) && add_item(group, value);
+  begin_item(group);
+  lay_out(group->printer, print_key_and_value, (WeftValue[]){key, value}, group->style);
+  return has_room(group->printer);
+}
+
+static bool add_member(WeftValue key, WeftValue value, void *group) {
+  (void)value;
+  return add_item(group, key);
 }
 
 static const char *const comparison_names[] = {
@@ -141,19 +219,32 @@ static const char *const comparison_names[] = {
 
 static void print_hash(Printer *p, WeftTable *hash, WeftStyle style) {
   bool as_call = style == WEFT_PRINT;
-  weft_text_add_format(p->out, as_call ? "(hash%s" : "#hash%s(",
-                       comparison_names[hash->comparison]);
-  weft_each_entry_in_order(hash, print_entry, &(Entries){p, style, as_call ? " " : "("});
+  const char *comparison = comparison_names[hash->comparison];
+  if (!as_call) weft_text_add_format(p->out, "#hash%s", comparison);
+  Group group = open_group(p, "(", as_call ? "hash" : NULL, hash->count * (as_call ? 2 : 1), style);
+  if (as_call) add(p, comparison);
+  weft_each_entry_in_order(hash, add_entry, &group);
   add(p, ")");
 }
 
 static void print_set(Printer *p, WeftTable *set, WeftStyle style) {
   bool as_call = style == WEFT_PRINT;
-  weft_text_add_format(p->out,
-                       as_call ? "(%sset%s" : "#<%sset%s:", set->is_mutable ? "mutable-" : "",
-                       comparison_names[set->comparison]);
-  weft_table_each(set, print_member, &(Entries){.printer = p, .style = style});
+  Group group = open_group(p, as_call ? "(" : "#<", set->is_mutable ? "mutable-set" : "set",
+                           set->count, style);
+  weft_text_add_format(p->out, as_call ? "%s" : "%s:", comparison_names[set->comparison]);
+  weft_table_each(set, add_member, &group);
   add(p, as_call ? ")" : ">");
+}
+
+static void print_compound(Printer *p, const WeftValue *value, WeftStyle style) {
+  switch (value->tag) {
+  case WEFT_VECTOR: return print_vector(p, value->array, style);
+  case WEFT_STRUCT: return print_struct(p, *value, style);
+  case WEFT_HASH: return print_hash(p, value->pointer, style);
+  case WEFT_SET: return print_set(p, value->pointer, style);
+  case WEFT_BOX: return print_box(p, weft_field(value->record, 0), style);
+  default: return print_list(p, *value, style);
+  }
 }
 
 // Gives false if the value has been shown before, so that its label is enough.
@@ -179,33 +270,33 @@ static void print_value(Printer *p, WeftValue value, WeftStyle style) {
     add(p, "'");
     style = WEFT_QUOTED;
   }
-  switch (value.tag) {
-  case WEFT_VECTOR: return print_vector(p, value.array, style);
-  case WEFT_STRUCT: return print_struct(p, value, style);
-  case WEFT_HASH: return print_hash(p, value.pointer, style);
-  case WEFT_SET: return print_set(p, value.pointer, style);
-  case WEFT_BOX:
-    print_after(p, style == WEFT_PRINT ? "(box " : "#&", weft_field(value.record, 0), style);
-    return add(p, style == WEFT_PRINT ? ")" : "");
-  default: return print_list(p, value, style);
-  }
+  lay_out(p, print_compound, &value, style);
 }
 
-static void print_up_to(WeftText *out, size_t limit, WeftValue value, WeftStyle style) {
-  Printer printer = {.out = out, .limit = limit};
+// A value with a cycle stays on one line, since a trial layout would use up its labels.
+static void print_whole(Printer printer, WeftValue value, WeftStyle style) {
   if (weft_is_compound(value)) printer.labels = weft_labels_for(value);
+  if (printer.labels.tree) printer.width = 0;
   print_value(&printer, value, style);
   if (printer.labels.tree) weft_labels_free(&printer.labels);
 }
 
 void weft_print(WeftText *out, WeftValue value, WeftStyle style) {
-  print_up_to(out, SIZE_MAX, value, style);
+  print_whole((Printer){.out = out, .limit = SIZE_MAX}, value, style);
+}
+
+WeftArray *weft_show_prettily(WeftValue value, int64_t style, int64_t width) {
+  WeftText text = WEFT_LOCAL_TEXT;
+  int columns = width < 1 ? 1 : width < INT16_MAX ? (int)width : INT16_MAX;
+  print_whole((Printer){.out = &text, .limit = SIZE_MAX, .width = columns, .is_pretty = true},
+              value, style);
+  return weft_text_to_string(&text);
 }
 
 void weft_print_briefly(WeftText *out, WeftValue value, WeftStyle style) {
   enum { ERROR_PRINT_WIDTH = 256 };
   size_t limit = out->size + ERROR_PRINT_WIDTH;
-  print_up_to(out, limit, value, style);
+  print_whole((Printer){.out = out, .limit = limit}, value, style);
   if (out->size <= limit) return;
   out->size = limit - strlen("...");
   while ((out->bytes[out->size] & 0xc0) == 0x80) out->size--; // not inside a character
