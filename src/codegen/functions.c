@@ -37,10 +37,18 @@ static Ref declare(Gen *g, const char *name, LLVMTypeRef type) {
   return function;
 }
 
+// LLVM inlines almost any function that is called once, and would put a long program back together
+// after src/rewrite has kept its parts apart.
+static bool is_large(const Function *function) {
+  enum { LARGE = 600 };
+  return ir_size(function->body) > LARGE;
+}
+
 Ref function_ref(Gen *g, const Function *function) {
   Ref ref = g_hash_table_lookup(g->globals, function);
   if (ref) return ref;
   ref = declare(g, function->name, signature(g, function));
+  if (is_large(function)) add_attribute(g, ref, "noinline");
   LLVMSetFunctionCallConv(ref, function->tail_cycle ? TAIL_CALL_CONVENTION : LLVMFastCallConv);
   g_hash_table_insert(g->globals, (void *)function, ref);
   return ref;

@@ -70,17 +70,17 @@ Expr *ir_lambda(Ctx *cx, const Origin *at, const char *name, Params params, Expr
   return e;
 }
 
-static Expr **body_of(Expr *binding) {
+Expr **ir_body_of(Expr *binding) {
   return binding->kind == EXPR_LET ? &binding->let.body : &binding->letrec.body;
 }
 
 static void append(Block *block, Expr *e) {
-  *(block->last ? body_of(block->last) : &block->first) = e;
+  *(block->last ? ir_body_of(block->last) : &block->first) = e;
   block->last = e;
 }
 
 Expr *block_splice(Block *block, Expr *e) {
-  for (; e->kind == EXPR_LET || e->kind == EXPR_LETREC; e = *body_of(e)) append(block, e);
+  for (; e->kind == EXPR_LET || e->kind == EXPR_LETREC; e = *ir_body_of(e)) append(block, e);
   return e;
 }
 

@@ -188,6 +188,9 @@ Expr *ir_lambda(Ctx *cx, const Origin *at, const char *name, Params params, Expr
 // Expands to the count and the array that the functions above take.
 #define ARGS(...) (int)(sizeof((Expr *[]){__VA_ARGS__}) / sizeof(Expr *)), ((Expr *[]){__VA_ARGS__})
 
+// The place of the body of a LET or LETREC.
+Expr **ir_body_of(Expr *binding);
+
 // A chain of bindings under construction. It starts zeroed and may be copied.
 typedef struct {
   Expr *first, *last;
@@ -228,6 +231,8 @@ void ir_walk(Expr *e, void (*visit)(Expr *e, void *data), void *data);
 // Calls `visit` on the place of each expression in tail position that is no LET, LETREC, IF or
 // JOIN.
 void ir_tails(Expr **e, void (*visit)(Expr **tail, void *data), void *data);
+// The number of nodes in `e`, atoms too.
+int ir_size(Expr *e);
 // Sets `uses` and `value` of the variables that `e` binds.
 void ir_count_uses(Expr *e);
 // The variables that `e` uses but does not bind, library names apart, in order of first use.

@@ -125,6 +125,14 @@ void ir_tails(Expr **e, void (*visit)(Expr **tail, void *data), void *data) {
   }
 }
 
+static void count_node(G_GNUC_UNUSED Expr *e, void *count) { ++*(int *)count; }
+
+int ir_size(Expr *e) {
+  int count = 0;
+  ir_walk(e, count_node, &count);
+  return count;
+}
+
 static void forget_uses(Var *var, G_GNUC_UNUSED void *data) {
   var->uses = 0;
   var->value = NULL;

@@ -3,6 +3,7 @@
 
 #include "rewrite/engine.h"
 #include "rewrite/pipelines.h"
+#include "rewrite/shape.h"
 #include "rewrite/simplify.h"
 #include "rewrite/survey.h"
 
@@ -29,17 +30,17 @@ static void run_sharing(Engine *engine, Expr **e) {
   }
 }
 
-static void count_node(G_GNUC_UNUSED Expr *e, void *count) { ++*(int *)count; }
+
 
 Expr *rewrite_program(Ctx *cx, Expr *program) {
-  int errors = cx->errors, nodes = 0;
+  int errors = cx->errors;
   g_autoptr(GArray) path = g_array_new(false, false, sizeof(Statement));
   g_autoptr(GHashTable) obstacles = g_hash_table_new(NULL, NULL);
   Engine engine = {cx, rules_load(cx), analyser_new(cx), .path = path, .obstacles = obstacles};
   if (!engine.rules) return NULL;
   program = simplify(cx, program, KEEP_OPERATIONS);
-  ir_walk(program, count_node, &nodes);
-  engine.fuel = BASE_FIRINGS + FIRINGS_PER_NODE * nodes;
+  
+  engine.fuel = BASE_FIRINGS + FIRINGS_PER_NODE * ir_size(program);
   for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
     if (phase != PHASE_SHARE) {
       run_phase(&engine, &program, phase);
@@ -77,7 +78,7 @@ static Expr *optimize_function(Ctx *cx, Var *function) {
 }
 
 Expr *inline_streams(Ctx *cx, Expr *program) {
-  program = simplify(cx, program, INLINE_STREAMS);
+  program = outline_top_level(cx, simplify(cx, program, INLINE_STREAMS));
   Reached reached = {arena_map(cx), arena_list(cx)};
   ir_walk(program, note_function, &reached);
   FOR_EACH (Var *, function, reached.functions) {

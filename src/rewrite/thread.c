@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   Ctx *cx;
   GPtrArray *tails; // the places of the arms that give a value
-  bool has_constant;
+  bool has_constant, has_list;
   Label *yes, *no;
 } Branching;
 
@@ -23,7 +23,8 @@ static void note_tail(Expr **tail, void *data) {
   Branching *b = data;
   if ((*tail)->kind == EXPR_JUMP || never_returns(*tail)) return;
   b->has_constant |= (*tail)->kind == EXPR_CONST;
-  g_ptr_array_add(b->tails, tail);
+  b->has_list |= evident_length(*tail) >= 0 || ir_is_prim(*tail, PRIM_CONS);
+g_ptr_array_add(b->tails, tail);
 }
 
 static Expr *jump_with(const Branching *b, Label *label, const Expr *value) {
@@ -58,14 +59,38 @@ static bool thread(Ctx *cx, Expr **slot, Expr **test) {
   return true;
 }
 
-// The place of the IF that tests the variable of `let` next, or NULL.
-static Expr **following_test(Expr *let) {
-  if (let->kind != EXPR_LET || !ir_let_var(let)) return NULL;
-  if (let->let.value->kind != EXPR_IF && let->let.value->kind != EXPR_JOIN) return NULL;
+// `slot` holds the LET of a list, and `call` the call that follows it and spreads that list.
+static bool spread_in_arms(Ctx *cx, Expr **slot, Expr **call) {
+  Expr *let = *slot;
+  g_autoptr(GPtrArray) tails = g_ptr_array_new();
+  Branching b = {.cx = cx, .tails = tails};
+  ir_tails(&let->let.value, note_tail, &b);
+  if (!b.has_list) return false;
+  g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);
+  FOR_EACH (Expr **, tail, tails) {
+    Block block = {0};
+    g_hash_table_insert(renames, ir_let_var(let), block_atom(cx, &block, *tail));
+    *tail = block_end(&block, ir_clone(cx, *call, renames, NULL));
+  }
+  *call = let->let.value;
+  *slot = let->let.body;
+  return true;
+}
+
+static bool is_var(const Expr *atom, const Var *var) {
+  return atom->kind == EXPR_VAR && atom->var == var;
+}
+
+static bool thread_let(Ctx *cx, Expr **slot) {
+  Expr *let = *slot;
+  const Var *var = ir_let_var(let);
+  if (!var || (let->let.value->kind != EXPR_IF && let->let.value->kind != EXPR_JOIN)) return false;
   Expr **next = let->let.body->kind == EXPR_LET ? &let->let.body->let.value : &let->let.body;
-  if ((*next)->kind != EXPR_IF) return NULL;
-  const Expr *tested = (*next)->args[0];
-  return tested->kind == EXPR_VAR && tested->var == ir_let_var(let) ? next : NULL;
+  const Expr *user = *next;
+  if (user->kind == EXPR_IF)
+    return is_var(user->args[0], var) && var->uses == GPOINTER_TO_INT(var->scratch) && thread(cx, slot, next);
+  return user->kind == EXPR_CALL && user->call.spreads && var->uses == 1 &&
+         is_var(user->args[user->arg_count - 1], var) && spread_in_arms(cx, slot, next);
 }
 
 static void forget(Var *var, G_GNUC_UNUSED void *data) {
@@ -89,9 +114,7 @@ static void visit(Expr **slot, void *data) {
     return;
   }
   ir_children(e, visit, t);
-  Expr **test = following_test(e);
-  if (test && ir_let_var(e)->uses == GPOINTER_TO_INT(ir_let_var(e)->scratch))
-    t->changed |= thread(t->cx, slot, test);
+  if (e->kind == EXPR_LET) t->changed |= thread_let(t->cx, slot);
 }
 
 bool thread_tests(Ctx *cx, Expr **e) {
