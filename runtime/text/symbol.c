@@ -19,7 +19,7 @@ static void resize(size_t count) {
   size_t old_count = slot_count;
   slots = memset(weft_reallocate(NULL, count * sizeof(void *)), 0, count * sizeof(void *));
   slot_count = count;
-  for (size_t i = 0; i < old_count; i++)
+  for (size_t i = 0; old && i < old_count; i++)
     if (old[i]) *slot_for(old[i]) = old[i];
   free(old);
 }
