@@ -30,8 +30,6 @@ static void run_sharing(Engine *engine, Expr **e) {
   }
 }
 
-
-
 Expr *rewrite_program(Ctx *cx, Expr *program) {
   int errors = cx->errors;
   g_autoptr(GArray) path = g_array_new(false, false, sizeof(Statement));
@@ -39,7 +37,7 @@ Expr *rewrite_program(Ctx *cx, Expr *program) {
   Engine engine = {cx, rules_load(cx), analyser_new(cx), .path = path, .obstacles = obstacles};
   if (!engine.rules) return NULL;
   program = simplify(cx, program, KEEP_OPERATIONS);
-  
+
   engine.fuel = BASE_FIRINGS + FIRINGS_PER_NODE * ir_size(program);
   for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
     if (phase != PHASE_SHARE) {

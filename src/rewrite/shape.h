@@ -12,7 +12,8 @@ void split_letrecs(Ctx *cx, Expr **e);
 bool contify(Ctx *cx, Expr **e, Var *self);
 
 // Where a conditional's value is tested at once, as in (if (and a b) x y), sends each of its arms
-// straight to the branch that it selects; where it is spread at once, spreads it in each arm. Tells whether anything changed.
+// straight to the branch that it selects; where it is spread at once, spreads it in each arm. Tells
+// whether anything changed.
 bool thread_tests(Ctx *cx, Expr **e);
 
 // Moves parts of a long top level into functions of their own.

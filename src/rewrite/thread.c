@@ -24,7 +24,7 @@ static void note_tail(Expr **tail, void *data) {
   if ((*tail)->kind == EXPR_JUMP || never_returns(*tail)) return;
   b->has_constant |= (*tail)->kind == EXPR_CONST;
   b->has_list |= evident_length(*tail) >= 0 || ir_is_prim(*tail, PRIM_CONS);
-g_ptr_array_add(b->tails, tail);
+  g_ptr_array_add(b->tails, tail);
 }
 
 static Expr *jump_with(const Branching *b, Label *label, const Expr *value) {
@@ -88,7 +88,8 @@ static bool thread_let(Ctx *cx, Expr **slot) {
   Expr **next = let->let.body->kind == EXPR_LET ? &let->let.body->let.value : &let->let.body;
   const Expr *user = *next;
   if (user->kind == EXPR_IF)
-    return is_var(user->args[0], var) && var->uses == GPOINTER_TO_INT(var->scratch) && thread(cx, slot, next);
+    return is_var(user->args[0], var) && var->uses == GPOINTER_TO_INT(var->scratch) &&
+           thread(cx, slot, next);
   return user->kind == EXPR_CALL && user->call.spreads && var->uses == 1 &&
          is_var(user->args[user->arg_count - 1], var) && spread_in_arms(cx, slot, next);
 }

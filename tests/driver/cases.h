@@ -6,6 +6,7 @@
 void add_usage_cases(void);
 void add_build_cases(void);
 void add_run_cases(void);
+void add_rewriting_cases(void);
 void add_example_cases(void);
 
 // Expects success, this output, and nothing on stderr.

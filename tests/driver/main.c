@@ -24,6 +24,7 @@ static void add_cases(void) {
   add_usage_cases();
   add_build_cases();
   add_run_cases();
+  add_rewriting_cases();
   add_example_cases();
 }
 

@@ -1,6 +1,7 @@
 // Runs the cases of tests/rewrite/*.test through the whole compiler, and checks its JSON trace.
 // docs/testing.md describes the clauses.
 #include "harness.h"
+#include "rewrite/rules.h"
 
 #include "support/diagnostic.h"
 #include "syntax/read.h"
@@ -53,7 +54,8 @@ static const char *field(const json_t *object, const char *key) {
 }
 
 static bool has_fired(const json_t *trace, const char *rule) {
-  ck_assert_msg(g_hash_table_contains(rules, rule), "there is no rule named %s", rule);
+  ck_assert_msg(g_hash_table_contains(rules, rule) || g_str_equal(rule, share_rule_name),
+                "there is no rule named %s", rule);
   const json_t *rewrites = json_object_get(trace, "rewrites");
   for (size_t i = 0; i < json_array_size(rewrites); i++)
     if (g_str_equal(field(json_array_get(rewrites, i), "rule"), rule)) return true;
