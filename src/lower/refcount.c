@@ -1,11 +1,13 @@
 // Places retains and releases, working backwards from the owned variables that are needed after
 // each expression. An expression's own value is always owned.
+#include "ir/kernel.h"
 #include "lower/ownership.h"
 #include "lower/passes.h"
 
 typedef struct {
   Ctx *cx;
   const Function *function;
+  Kernel *kernel; // of the innermost loop, or NULL
 } Counter;
 
 // Each takes the variables needed after `*e`, and returns those needed before it.
@@ -129,6 +131,7 @@ static VarSet place_let(Counter *c, Expr **e, VarSet after, bool is_tail) {
   Block block = {0};
   let->let.value = block_splice(&block, let->let.value);
   *e = block_end(&block, let);
+  if (c->kernel && c->kernel->ordered == let) c->kernel->ordered = *e; // it now starts earlier
   return needed;
 }
 
@@ -192,7 +195,7 @@ static VarSet place_for(Counter *c, Expr **place_of_loop, VarSet after) {
   Expr *e = *place_of_loop;
   VarSet kept = needed_throughout(c, e, e->loop.body, after);
   for (int i = 0; i < e->arg_count; i++) kept = set_union(c->cx, kept, roots_of(e->args[i]));
-  place(c, &e->loop.body, kept, false);
+  place(&(Counter){c->cx, c->function, e->loop.kernel}, &e->loop.body, kept, false);
   VarSet dead = set_difference(c->cx, kept, after);
   if (dead.count) {
     Block block = {0};
@@ -223,7 +226,7 @@ static VarSet place(Counter *c, Expr **e, VarSet after, bool is_tail) {
 void count_references(Ctx *cx, Program *program) {
   decide_ownership(cx, program);
   FOR_EACH (Function *, function, program->functions) {
-    Counter c = {cx, function};
+    Counter c = {cx, function, NULL};
     ir_walk(function->body, forget_label, NULL);
     VarSet needed = place(&c, &function->body, (VarSet){0}, true);
     Gathering params = {.cx = cx};
