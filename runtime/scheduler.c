@@ -48,6 +48,7 @@ static struct {
   _Alignas(LINE) atomic_int spinning; // threads that are looking for work
   _Alignas(LINE) atomic_int sleeping;
   atomic_int alarm; // changes to wake the sleepers
+  _Alignas(LINE) void (*_Atomic errands)(void); // on offer, or NULL
 } pool;
 
 // ---- How many threads ----
@@ -149,12 +150,22 @@ static void relax(unsigned spins) {
 
 // ---- Workers ----
 
+static bool run_errands(void) {
+  if (!atomic_load_explicit(&pool.errands, memory_order_relaxed)) return false;
+  void (*run)(void) = atomic_exchange(&pool.errands, NULL);
+  if (!run) return false;
+  pool.spinning--;
+  run();
+  pool.spinning++;
+  return true;
+}
+
 // A job that opens just as its worker goes to sleep is merely done without it.
 static void sleep_until_needed(void) {
   int alarm = pool.alarm;
   pool.spinning--;
   pool.sleeping++;
-  syscall(SYS_futex, &pool.alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
+  if (!pool.errands) syscall(SYS_futex, &pool.alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
   pool.sleeping--;
   pool.spinning++;
 }
@@ -164,7 +175,7 @@ static void work(void *index) {
   pool.spinning++;
   for (;;) {
     uint64_t idle_since = weft_ticks();
-    for (unsigned spins = 1; !help_someone(); spins++) {
+    for (unsigned spins = 1; !run_errands() && !help_someone(); spins++) {
       relax(spins);
       if (spins % 64 || weft_ticks() - idle_since < IDLE_TICKS) continue;
       sleep_until_needed();
@@ -187,6 +198,12 @@ static void rouse_workers(void) {
 }
 
 // ---- Offering jobs ----
+
+void weft_offer_errands(void (*run)(void)) {
+  if (weft_thread_count() == 1) return;
+  pool.errands = run;
+  rouse_workers();
+}
 
 static _Thread_local float missed_ticks;
 

@@ -16,3 +16,7 @@ bool weft_worth_sharing(float ticks);
 // Calls `run` once for each piece, on whichever threads are free, and returns when all are done.
 // A thread tends to get the same pieces each time, so repeated loops find their data in its cache.
 void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data);
+
+// Has some idle worker call `run` soon, and does not wait. It is for work that the caller would
+// otherwise do itself later, such as decoding ahead: with one thread it is never called.
+void weft_offer_errands(void (*run)(void));

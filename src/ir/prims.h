@@ -14,6 +14,7 @@ typedef enum {
   FX_READ_ANY = 1 << 4, // reads mutable objects that it reaches from any operand
   FX_IO = 1 << 5, // keeps its place among all other effects
   FX_NEW = 1 << 6, // its result is a new mutable object
+  FX_OPENS = 1 << 7, // with FX_IO: all that it does is open a file to read, or look at one
 } Effects;
 
 typedef enum {

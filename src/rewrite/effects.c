@@ -252,7 +252,11 @@ void add_stage_effects(Analyser *a, Fx *fx, Expr *call, const Var *source) {
 // ---- Expressions ----
 
 static void add_prim(Analyser *a, Fx *fx, Expr *e) {
-  Effects effects = prim_effects(e);
+  unsigned effects = prim_effects(e);
+  if (effects & FX_OPENS) {
+    effects &= ~FX_IO;
+    fx->bits |= FX_INPUT;
+  }
   fx->bits |= e->prim.id == PRIM_BLACK_BOX ? FX_OPAQUE : effects & (FX_FAIL | FX_RAISE | FX_IO);
   if (never_returns(e) && effects & FX_IO) fx->bits |= FX_EXIT;
   for (int i = 0; effects & FX_READ_ANY && i < e->arg_count; i++)

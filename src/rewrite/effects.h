@@ -8,7 +8,7 @@ enum {
   FX_UNKNOWN = 1 << 8, // calls a procedure that might do anything
   FX_EXIT = 1 << 9, // may end the program without failing
   FX_OPAQUE = 1 << 10, // black-box, which only the optimiser can notice
-  FX_INPUT = 1 << 11, // walks a sequence, which might be a port
+  FX_INPUT = 1 << 11, // opens a file, or walks a sequence, which might be a port
 };
 
 typedef enum { TOUCH_CALL, TOUCH_READ, TOUCH_WRITE } TouchKind;
