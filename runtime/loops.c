@@ -6,15 +6,13 @@
 #include "runtime.h"
 #include "scheduler.h"
 
-#include <string.h>
-
 enum {
   PIECE_TICKS = 60000, // a piece of even work need be no shorter to balance the threads
   UNEVEN_PIECE_TICKS = 15000,
   PIECES_PER_THREAD = 32,
   BUFFERED_GRAIN = 1 << 15, // keeps a thread's buffers in its cache until they are merged
   SHARED_INDEX_TICKS = 150, // cheaper iterations lose more to atomic counts than they gain
-  FIXED_GRAIN = 1 << 13,
+  BRIEF_TICKS = 2 * PIECE_TICKS, // for each thread
   FIRST_STEP = 1 << 12,
 };
 
@@ -27,12 +25,8 @@ static int64_t grain_for(const WeftLoop *loop, int64_t count, int64_t pieces) {
   return ((count - 1) / pieces / unit + 1) * unit;
 }
 
-static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) {
-  return memchr(loop->sinks, kind, loop->sink_count);
-}
-
 static bool is_buffered(const WeftLoop *loop) {
-  return has_sink(loop, WEFT_SINK_SPARSE) || loop->flags & WEFT_LOOP_STAGED;
+  return weft_has_sink(loop, WEFT_SINK_SPARSE) || loop->total || loop->flags & WEFT_LOOP_STAGED;
 }
 
 static bool lists_are_flat(const WeftLoop *loop, const WeftValue *inputs) {
@@ -74,13 +68,18 @@ static void prepare_to_share(WeftRun *run) {
   for (int i = 0; i < loop->sink_count; i++) weft_share(run->state[loop->sink_count + i]);
 }
 
+static bool is_brief(const WeftRun *run, int64_t count) {
+  return run->loop->flags & WEFT_LOOP_BOUNDED &&
+         run->ticks * (float)count < (float)(BRIEF_TICKS * weft_thread_count()) &&
+         weft_can_hand_off();
+}
+
 // ---- Pieces that the count alone decides ----
 
 static bool run_fixed(WeftRun *run, int64_t count) {
   const WeftLoop *loop = run->loop;
-  int64_t smallest = loop->flags & WEFT_LOOP_BOUNDED ? FIXED_GRAIN : most(loop->lanes, 1),
-          pieces = 1;
-  while (pieces < WEFT_MAX_PIECES && count / (2 * pieces) >= smallest) pieces *= 2;
+  int64_t pieces = 1;
+  while (pieces < WEFT_MAX_PIECES && count >= 2 * pieces * loop->grain) pieces *= 2;
   int64_t grain = grain_for(loop, count, pieces);
   if (pieces == 1) return weft_run_stretch(run, run->state, 0, count);
   flatten_lists(run);
@@ -88,7 +87,11 @@ static bool run_fixed(WeftRun *run, int64_t count) {
     bool shares = wants_help(run, count - start);
     if (shares) prepare_to_share(run);
     end = shares ? count : start + least(grain, count - start);
-    if (!weft_run_wave(run, start, end, grain, shares)) return false;
+    WeftCut cut = {start, end, grain, 0,
+                   !shares                      ? WEFT_ALONE
+                   : is_brief(run, end - start) ? WEFT_HANDED_OFF
+                                                : WEFT_OFFERED};
+    if (!weft_run_wave(run, cut)) return false;
   }
   return true;
 }
@@ -104,7 +107,22 @@ static int64_t pieces_for(const WeftRun *run, int64_t count) {
       flags & WEFT_LOOP_EAGER || each > PIECES_PER_THREAD ? PIECES_PER_THREAD : (int64_t)each + 1;
   int64_t bins = bins_of(run);
   if (bins) per_thread = most(1, least(per_thread, count / (64 * bins * threads)));
+  if (!(flags & WEFT_LOOP_BOUNDED))
+    per_thread = most(1, least(per_thread, count / ((int64_t)run->loop->grain * threads)));
   return least(per_thread * threads, WEFT_MAX_PIECES);
+}
+
+static WeftCut cut_for_threads(const WeftRun *run, int64_t start, int64_t end) {
+  const WeftLoop *loop = run->loop;
+  int64_t count = end - start, unit = most(loop->lanes, 1);
+  if (!is_brief(run, count))
+    return (WeftCut){start, end, grain_for(loop, count, pieces_for(run, count)), 0, WEFT_OFFERED};
+  // This thread works while the others hear of the job, so it takes more.
+  int64_t lead = run->ticks > 0
+                     ? least((int64_t)(weft_hand_off_lag() / run->ticks), count / 2) / unit * unit
+                     : 0;
+  return (WeftCut){start, end, grain_for(loop, count - lead, weft_thread_count()), lead,
+                   WEFT_HANDED_OFF};
 }
 
 // How far the next wave goes.
@@ -118,7 +136,7 @@ static int64_t wave_length(const WeftRun *run, int64_t done, int64_t left) {
 
 static bool run_alone(WeftRun *run, int64_t start, int64_t end) {
   if (run->loop->flags & WEFT_LOOP_STAGED)
-    return weft_run_wave(run, start, end, end - start, false);
+    return weft_run_wave(run, (WeftCut){start, end, end - start, 0, WEFT_ALONE});
   uint64_t before = weft_ticks();
   bool finished = weft_run_stretch(run, run->state, start, end);
   if (finished) run->ticks = (float)(weft_ticks() - before) / (float)(end - start);
@@ -134,8 +152,7 @@ static bool run_adaptive(WeftRun *run, int64_t count) {
     if (wants_help(run, length)) {
       prepare_to_share(run);
       end = start + length;
-      if (!weft_run_wave(run, start, end, grain_for(loop, length, pieces_for(run, length)), true))
-        return false;
+      if (!weft_run_wave(run, cut_for_threads(run, start, end))) return false;
     } else {
       end = start + least(step, loop->flags & WEFT_LOOP_STAGED ? length : count - start);
       if (!run_alone(run, start, end)) return false;

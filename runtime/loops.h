@@ -9,6 +9,7 @@
 
 typedef enum {
   WEFT_SINK_VALUE, // a partial starts with the sink's seed, and `merge` deals with it
+  WEFT_SINK_SCAN, // a running sum, which a piece starts from the totals of those before it
   WEFT_SINK_DENSE, // a builder that gains one element for each index
   WEFT_SINK_SPARSE, // any other builder
   WEFT_SINK_TALLY, // a vector of counts
@@ -37,6 +38,8 @@ typedef struct {
   // gives the index up to which it has finished. It never fails.
   int64_t (*vector[WEFT_LOOP_TIERS])(const WeftValue *inputs, WeftValue *state, int64_t start,
                                      int64_t end);
+  // Vector code that only adds to a scan's sum. NULL if there is no scan.
+  int64_t (*total)(const WeftValue *inputs, WeftValue *state, int64_t start, int64_t end);
   // Gives false, having changed nothing, if the partial must be replayed. May be NULL.
   bool (*merge)(const WeftValue *inputs, WeftValue *state, const WeftValue *partial);
   const uint8_t *sinks; // of WeftSinkKind
@@ -44,6 +47,7 @@ typedef struct {
   int32_t sink_count, input_count;
   int32_t list_count; // the first inputs are the lists that it walks
   int32_t lanes, block; // the indices in one vector iteration, and in one block
+  int32_t grain; // the fewest indices that make a worthwhile piece
   uint32_t flags;
   float ticks[WEFT_LOOP_DEPTHS]; // what an index cost when last measured, by nesting depth
 } WeftLoop;

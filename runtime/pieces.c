@@ -7,9 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LINE = 64 };
+
 _Thread_local int weft_loop_depth;
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static int sink_index(const WeftLoop *loop, WeftSinkKind kind) {
+  int i = 0;
+  while (i < loop->sink_count && loop->sinks[i] != kind) i++;
+  return i;
+}
+
+bool weft_has_sink(const WeftLoop *loop, WeftSinkKind kind) {
+  return sink_index(loop, kind) < loop->sink_count;
+}
 
 // ---- One thread ----
 
@@ -55,13 +67,15 @@ typedef struct {
   Outcome outcome;
   float ticks;
   char *message; // of its failure
+  int64_t carry; // a scan's total over the piece, and then over all before it
   WeftValue partial[]; // and after these, a view for each dense sink
 } Piece;
 
-typedef struct {
+typedef struct Wave {
   WeftRun run;
-  int64_t start, end, grain;
-  int depth;
+  WeftCut cut;
+  int count, depth;
+  void (*phase)(struct Wave *wave, int piece);
   size_t piece_size;
   char *pieces;
   atomic_int first_unfinished; // pieces after it are of no use
@@ -71,7 +85,8 @@ static Piece *piece_at(const Wave *wave, int index) {
   return (Piece *)(wave->pieces + index * wave->piece_size);
 }
 static int64_t piece_start(const Wave *wave, int index) {
-  return wave->start + least(index * wave->grain, wave->end - wave->start);
+  const WeftCut *cut = &wave->cut;
+  return cut->start + least(index ? cut->lead + index * cut->grain : 0, cut->end - cut->start);
 }
 
 static void *end_of(const WeftArray *array, int64_t extra) {
@@ -92,8 +107,9 @@ static WeftValue start_partial(const Wave *wave, int index, int sink) {
             *array = NULL;
   switch ((WeftSinkKind)loop->sinks[sink]) {
   case WEFT_SINK_VALUE: return weft_retain(seed);
+  case WEFT_SINK_SCAN: return weft_int(piece_at(wave, index)->carry);
   case WEFT_SINK_DENSE:
-    array = view_into(state[sink].array, &views[sink], index * wave->grain);
+    array = view_into(state[sink].array, &views[sink], piece_start(wave, index) - wave->cut.start);
     break;
   case WEFT_SINK_SPARSE: array = weft_builder_new(weft_layout(state[sink].array)); break;
   case WEFT_SINK_STAGE: array = weft_builder_new((WeftLayout)seed.integer); break;
@@ -103,7 +119,8 @@ static WeftValue start_partial(const Wave *wave, int index, int sink) {
   }
   bool grows = loop->sinks[sink] == WEFT_SINK_SPARSE || loop->sinks[sink] == WEFT_SINK_STAGE;
   if (grows && loop->flags & WEFT_LOOP_BOUNDED)
-    weft_array_reserve(array, wave->grain + loop->lanes);
+    weft_array_reserve(array,
+                       piece_start(wave, index + 1) - piece_start(wave, index) + loop->lanes);
   return weft_tagged(WEFT_VECTOR, array);
 }
 
@@ -131,10 +148,11 @@ static bool compute_piece(const Wave *wave, int index) {
                           piece_start(wave, index + 1));
 }
 
-static void run_piece(void *data, int index) {
-  Wave *wave = data;
+static void run_piece(Wave *wave, int index) {
   Piece *piece = piece_at(wave, index);
-  memset(piece, 0, sizeof *piece + wave->run.loop->sink_count * sizeof(WeftValue));
+  piece->outcome = PIECE_SKIPPED;
+  piece->message = NULL;
+  for (int i = 0; i < wave->run.loop->sink_count; i++) piece->partial[i].tag = WEFT_VOID;
   int first = atomic_load_explicit(&wave->first_unfinished, memory_order_relaxed);
   if (index > first) return;
   uint64_t before = weft_ticks();
@@ -159,24 +177,21 @@ static void add_counts(WeftArray *total, const WeftArray *part) {
   for (int64_t i = 0; i < total->length; i++) counts[i] += more[i];
 }
 
-// Makes room for a sparse partial's elements, and notes where in its view. They are copied later.
+// Notes in its view where a sparse partial's elements belong. They are copied later.
 static void merge_arrays(const Wave *wave, Piece *piece) {
   const WeftLoop *loop = wave->run.loop;
   WeftArray *views = (WeftArray *)(piece->partial + loop->sink_count);
   for (int i = 0; i < loop->sink_count; i++) {
     WeftArray *whole = wave->run.state[i].array, *part = piece->partial[i].array;
     if (loop->sinks[i] == WEFT_SINK_TALLY) add_counts(whole, part);
-    if (loop->sinks[i] == WEFT_SINK_SPARSE) {
-      weft_array_reserve(whole, part->length);
-      views[i].length = whole->length;
-    }
+    if (loop->sinks[i] == WEFT_SINK_SCAN) wave->run.state[i] = piece->partial[i];
+    if (loop->sinks[i] == WEFT_SINK_SPARSE) views[i].length = whole->length;
     if (loop->sinks[i] == WEFT_SINK_SPARSE || loop->sinks[i] == WEFT_SINK_DENSE)
       whole->length += part->length;
   }
 }
 
-static void copy_sparse(void *data, int index) {
-  const Wave *wave = data;
+static void copy_sparse(Wave *wave, int index) {
   const WeftLoop *loop = wave->run.loop;
   Piece *piece = piece_at(wave, index);
   const WeftArray *views = (WeftArray *)(piece->partial + loop->sink_count);
@@ -191,8 +206,16 @@ static void copy_sparse(void *data, int index) {
   }
 }
 
-static bool has_sink(const WeftLoop *loop, WeftSinkKind kind) {
-  return memchr(loop->sinks, kind, loop->sink_count);
+// One allocation for all the pieces, so that nothing is moved.
+static void reserve_sparse(const Wave *wave) {
+  const WeftLoop *loop = wave->run.loop;
+  for (int i = 0; i < loop->sink_count; i++) {
+    if (loop->sinks[i] != WEFT_SINK_SPARSE) continue;
+    int64_t total = 0;
+    for (int j = 0; j < wave->first_unfinished; j++)
+      total += piece_at(wave, j)->partial[i].array->length;
+    weft_array_reserve(wave->run.state[i].array, total);
+  }
 }
 
 static bool merge_piece(const Wave *wave, int index) {
@@ -231,25 +254,94 @@ static bool replay(const WeftRun *run, int64_t start, int64_t end) {
   return finished;
 }
 
-static void run_all(int count, void (*run)(void *, int), Wave *wave, bool shares) {
-  if (shares) return weft_run_pieces(count, run, wave);
-  for (int i = 0; i < count; i++) run(wave, i);
+// ---- Waves ----
+
+static void run_one(void *data, int index) { ((Wave *)data)->phase(data, index); }
+
+static void run_share(void *data, int thread) {
+  Wave *wave = data;
+  int threads = (int)least(weft_thread_count(), wave->count);
+  for (int i = wave->count * thread / threads; i < wave->count * (thread + 1) / threads; i++)
+    wave->phase(wave, i);
 }
 
-bool weft_run_wave(WeftRun *run, int64_t start, int64_t end, int64_t grain, bool shares) {
+static void hand_off(Wave *wave) {
+  const WeftRun *run = &wave->run;
+  WeftHandOff job = {
+      run_share,
+      wave,
+      {wave, (char *)(wave + 1) - 1, run->state, run->state + 2 * run->loop->sink_count}};
+  int hot = 4;
+  for (int i = 0; i < run->loop->sink_count && hot < WEFT_HOT_LINES; i++)
+    if (weft_is_counted(run->state[i])) job.hot[hot++] = run->state[i].object;
+  for (int i = 0; i < run->loop->input_count && hot + 2 <= WEFT_HOT_LINES; i++) {
+    if (!i || (uintptr_t)&run->inputs[i] % LINE < sizeof(WeftValue))
+      job.hot[hot++] = &run->inputs[i];
+    if (weft_is_counted(run->inputs[i])) job.hot[hot++] = run->inputs[i].object;
+  }
+  weft_hand_off((int)least(weft_thread_count(), wave->count), &job);
+}
+
+static void run_phase(Wave *wave, void (*phase)(Wave *, int)) {
+  wave->phase = phase;
+  switch (wave->cut.sharing) {
+  case WEFT_HANDED_OFF: hand_off(wave); break;
+  case WEFT_OFFERED: weft_run_pieces(wave->count, run_one, wave); break;
+  case WEFT_ALONE:
+    for (int i = 0; i < wave->count; i++) phase(wave, i);
+    break;
+  }
+}
+
+// The last piece needs no total, but taking it brings the piece into its thread's cache.
+static void total_piece(Wave *wave, int index) {
+  const WeftLoop *loop = wave->run.loop;
+  Piece *piece = piece_at(wave, index);
+  WeftValue *total = &piece->partial[sink_index(loop, WEFT_SINK_SCAN)];
+  *total = weft_int(0);
+  int64_t start = piece_start(wave, index), end = piece_start(wave, index + 1);
+  for (int64_t before = -1; before < start && start < end;)
+    start = loop->total(wave->run.inputs, piece->partial, before = start, end);
+  piece->carry = total->integer;
+  piece->outcome = start == end ? PIECE_FINISHED : PIECE_STOPPED;
+}
+
+// Gives each piece of a scan its starting sum, and drops those for which that is not known.
+static void find_carries(Wave *wave) {
+  WeftValue sum = wave->run.state[sink_index(wave->run.loop, WEFT_SINK_SCAN)];
+  run_phase(wave, total_piece);
+  int known = 0;
+  for (bool is_known = sum.tag == WEFT_INT; is_known && known < wave->count; known++) {
+    Piece *piece = piece_at(wave, known);
+    int64_t total = piece->carry;
+    piece->carry = sum.integer;
+    is_known = piece->outcome == PIECE_FINISHED &&
+               !__builtin_add_overflow(sum.integer, total, &sum.integer);
+  }
+  wave->first_unfinished = wave->count = known;
+}
+
+bool weft_run_wave(WeftRun *run, WeftCut cut) {
   const WeftLoop *loop = run->loop;
-  int count = (int)((end - start - 1) / grain + 1), merged = 0;
+  int count = (int)((cut.end - cut.start - cut.lead - 1) / cut.grain + 1), merged = 0;
   size_t piece_size =
-      (sizeof(Piece) + loop->sink_count * (sizeof(WeftValue) + sizeof(WeftArray)) + 63) & -64;
-  _Alignas(64) char pieces[count * piece_size];
-  Wave wave = {*run, start, end, grain, weft_loop_depth, piece_size, pieces, count};
-  run_all(count, run_piece, &wave, shares);
+      (sizeof(Piece) + loop->sink_count * (sizeof(WeftValue) + sizeof(WeftArray)) + LINE - 1) &
+      -LINE;
+  _Alignas(LINE) char pieces[count * piece_size];
+  _Alignas(LINE) Wave wave = {*run, cut, count, weft_loop_depth, NULL, piece_size, pieces, count};
+  if (loop->total) find_carries(&wave);
+  count = wave.count;
+  if (count) run_phase(&wave, run_piece);
+  reserve_sparse(&wave);
   float ticks = 0;
   for (; merged < count && merge_piece(&wave, merged); merged++)
     ticks += piece_at(&wave, merged)->ticks;
-  if (merged && has_sink(loop, WEFT_SINK_SPARSE)) run_all(merged, copy_sparse, &wave, shares);
+  if (merged && weft_has_sink(loop, WEFT_SINK_SPARSE)) {
+    wave.count = merged;
+    run_phase(&wave, copy_sparse);
+  }
   for (int i = 0; i < count; i++) discard_piece(&wave, i, i < merged);
   int64_t reached = piece_start(&wave, merged);
-  if (merged) run->ticks = ticks / (float)(reached - start);
-  return reached == end || replay(run, reached, end);
+  if (merged) run->ticks = ticks / (float)(reached - cut.start);
+  return reached == cut.end || replay(run, reached, cut.end);
 }

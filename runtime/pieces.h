@@ -14,8 +14,15 @@ typedef struct {
 
 // Each gives false if the body stopped the loop.
 bool weft_run_stretch(const WeftRun *run, WeftValue *state, int64_t start, int64_t end);
-// The pieces have `grain` indices each, bar the last. Updates `ticks`.
-bool weft_run_wave(WeftRun *run, int64_t start, int64_t end, int64_t grain, bool shares);
+
+typedef struct {
+  int64_t start, end;
+  int64_t grain, lead; // the indices in each piece but the last, and how many more the first has
+  enum { WEFT_ALONE, WEFT_HANDED_OFF, WEFT_OFFERED } sharing;
+} WeftCut;
+bool weft_run_wave(WeftRun *run, WeftCut cut); // updates `ticks`
+
+bool weft_has_sink(const WeftLoop *loop, WeftSinkKind kind);
 
 enum { WEFT_MAX_PIECES = 256 };
 

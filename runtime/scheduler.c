@@ -17,8 +17,8 @@ enum {
   MAX_NESTING = 8, // of the jobs that one thread offers, and so of the work that it piles up
   MAX_SEGMENTS = 32,
   LINE = 128, // keeps what different threads write out of each other's cache lines
-  SPINS_BEFORE_YIELD = 1 << 10,
-  OFFER_TICKS = 2000, // the least work that repays handing some to a spinning worker
+  SPINS_BEFORE_YIELD = 1 << 12,
+  OFFER_TICKS = 1000, // the least work that repays handing some to a spinning worker
   WAKE_TICKS = 250000, // the work that must pass by before a worker is woken for it
   IDLE_TICKS = 500000, // how long a worker spins before it sleeps
 };
@@ -148,6 +148,83 @@ static void relax(unsigned spins) {
   if (crowded || spins % SPINS_BEFORE_YIELD == 0) sched_yield();
 }
 
+// ---- Brief jobs ----
+
+enum { MAILBOX_EMPTY, MAILBOX_POSTED, MAILBOX_TAKEN };
+typedef struct {
+  _Alignas(LINE) atomic_int state;
+  uint64_t opened_at;
+  WeftHandOff job;
+} Mailbox;
+
+static Mailbox mailboxes[MAX_THREADS];
+static float lag = OFFER_TICKS / 4.0F; // only the first thread uses it
+
+static bool claim(Mailbox *mailbox, int state) {
+  // Acquire: the job was described before it was posted.
+  return atomic_compare_exchange_strong_explicit(&mailbox->state, &(int){MAILBOX_POSTED}, state,
+                                                 memory_order_acquire, memory_order_relaxed);
+}
+
+static bool open_mailbox(void) {
+  Mailbox *mailbox = &mailboxes[self];
+  // Polling the second line too has it arrive with the first.
+  __builtin_prefetch(&mailbox->job.hot[WEFT_HOT_LINES - 1]);
+  if (atomic_load_explicit(&mailbox->state, memory_order_relaxed) != MAILBOX_POSTED) return false;
+  // These are only hints, so it does not matter if the job is withdrawn meanwhile.
+  for (int i = 0; i < WEFT_HOT_LINES; i++)
+    __builtin_prefetch(__atomic_load_n(&mailbox->job.hot[i], __ATOMIC_RELAXED));
+  if (!claim(mailbox, MAILBOX_TAKEN)) return false;
+  uint64_t opened_at = weft_ticks();
+  mailbox->job.run(mailbox->job.data, self);
+  mailbox->opened_at = opened_at;
+  // Release: the owner reads the results.
+  atomic_store_explicit(&mailbox->state, MAILBOX_EMPTY, memory_order_release);
+  return true;
+}
+
+bool weft_can_hand_off(void) {
+  return !self && !nesting && pool.threads <= pool.cpus && pool.started + 1 == pool.threads &&
+         pool.started && !atomic_load_explicit(&pool.sleeping, memory_order_relaxed);
+}
+
+// It fades when it is asked for, so that one slow moment does not end hand-offs for good.
+float weft_hand_off_lag(void) { return lag *= 0.998F; }
+
+static void post(Mailbox *mailbox, const WeftHandOff *job) {
+  mailbox->job.run = job->run;
+  mailbox->job.data = job->data;
+  for (int i = 0; i < WEFT_HOT_LINES; i++)
+    __atomic_store_n(&mailbox->job.hot[i], job->hot[i], __ATOMIC_RELAXED);
+  atomic_store_explicit(&mailbox->state, MAILBOX_POSTED, memory_order_release);
+}
+
+// Waits for a worker's piece, or runs it here if the worker has not come. Gives whether it came.
+static bool collect(int piece, const WeftHandOff *job) {
+  Mailbox *mailbox = &mailboxes[piece];
+  int state = atomic_load_explicit(&mailbox->state, memory_order_acquire);
+  if (state == MAILBOX_POSTED && claim(mailbox, MAILBOX_EMPTY)) {
+    job->run(job->data, piece);
+    return false;
+  }
+  for (unsigned spins = 1; atomic_load_explicit(&mailbox->state, memory_order_acquire); spins++)
+    if (spins % (64 * SPINS_BEFORE_YIELD) == 0) sched_yield();
+  return true;
+}
+
+void weft_hand_off(int count, const WeftHandOff *job) {
+  for (int piece = 1; piece < count; piece++) post(&mailboxes[piece], job);
+  uint64_t posted_at = weft_ticks();
+  job->run(job->data, 0);
+  for (int piece = 1; piece < count; piece++) {
+    // The way back is about half as long as the way there.
+    float seen = collect(piece, job)
+                     ? 1.5F * (float)(int64_t)(mailboxes[piece].opened_at - posted_at)
+                     : 2 * lag;
+    lag += ((seen < 0 ? 0 : seen < 2 * lag + 100 ? seen : 2 * lag + 100) - lag) / 8;
+  }
+}
+
 // ---- Workers ----
 
 static bool run_errands(void) {
@@ -175,7 +252,8 @@ static void work(void *index) {
   pool.spinning++;
   for (;;) {
     uint64_t idle_since = weft_ticks();
-    for (unsigned spins = 1; !run_errands() && !help_someone(); spins++) {
+    for (unsigned spins = 1; !open_mailbox() && (spins % 8 || (!run_errands() && !help_someone()));
+         spins++) {
       relax(spins);
       if (spins % 64 || weft_ticks() - idle_since < IDLE_TICKS) continue;
       sleep_until_needed();
@@ -212,7 +290,8 @@ bool weft_worth_sharing(float ticks) {
   // Outside any job every worker is free, and asking would cost a cache miss.
   bool all_free = !self && !nesting && atomic_load_explicit(&pool.started, memory_order_relaxed);
   bool any_asleep = atomic_load_explicit(&pool.sleeping, memory_order_relaxed);
-  if (all_free && !any_asleep) return true;
+  if (all_free && !any_asleep) return ticks > 2 * weft_hand_off_lag();
+  if (ticks < 4 * OFFER_TICKS && (self || nesting)) return false;
   if (atomic_load_explicit(&pool.spinning, memory_order_relaxed)) return true;
   if (atomic_load_explicit(&pool.started, memory_order_relaxed) && !any_asleep) return false;
   // Many small jobs repay a wake-up as well as one large one does.

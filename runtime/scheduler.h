@@ -20,3 +20,20 @@ void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data);
 // Has some idle worker call `run` soon, and does not wait. It is for work that the caller would
 // otherwise do itself later, such as decoding ahead: with one thread it is never called.
 void weft_offer_errands(void (*run)(void));
+
+// ---- Brief jobs. One that takes microseconds is dominated by cache misses between cores, so each
+// worker is handed one piece directly, and told what memory to ask for all at once. ----
+
+enum { WEFT_HOT_LINES = 11 };
+typedef struct {
+  void (*run)(void *data, int piece);
+  void *data;
+  const void *hot[WEFT_HOT_LINES]; // what a piece reads first; the unused ones are NULL
+} WeftHandOff;
+
+// Whether this thread may hand off now: it is the first, in no job, and every worker is awake.
+bool weft_can_hand_off(void);
+// The ticks that a worker's piece has lately lost on the way there and back.
+float weft_hand_off_lag(void);
+// As weft_run_pieces, with at most one piece for each thread. The pieces may offer no jobs.
+void weft_hand_off(int count, const WeftHandOff *job);

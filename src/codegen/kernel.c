@@ -3,7 +3,7 @@
 
 // A loop with less work than this is over before threads could be asked to help.
 enum { LEAST_SHARED_COST = 4000, LEAST_STAGED_COUNT = 128 };
-enum { MAX_COPIED_COST = 24 };
+enum { MAX_COPIED_COST = 24, PIECE_COST = 1 << 17 };
 
 Place value_place(Gen *g, Ref values, int index) {
   Ref value = offset(g, values, index * sizeof(WeftValue));
@@ -149,6 +149,7 @@ static uint32_t loop_flags(Gen *g, const KernelCode *code, const VectorCode *vec
 }
 
 static WeftSinkKind runtime_kind(const Sink *sink) {
+  if (sink->kind == SINK_SCAN) return WEFT_SINK_SCAN;
   if (sink->kind == SINK_COLLECT) return sink->is_dense ? WEFT_SINK_DENSE : WEFT_SINK_SPARSE;
   return sink->kind == SINK_TALLY   ? WEFT_SINK_TALLY
          : sink->kind == SINK_STAGE ? WEFT_SINK_STAGE
@@ -157,6 +158,12 @@ static WeftSinkKind runtime_kind(const Sink *sink) {
 
 static int input_count(const KernelCode *code) {
   return (int)(code->walks->len + code->vars->len + 1 + g_hash_table_size(code->kernel->statics));
+}
+
+static int grain(const Kernel *kernel, const VectorCode *vector) {
+  if (!kernel->is_bounded) return MAX(vector->grain, 1);
+  return MAX((vector->lanes ? PIECE_COST : PIECE_COST / 8) / MAX(kernel->cost, 4),
+             vector->lanes + 1);
 }
 
 static Ref or_null(Gen *g, Ref function) { return function ? function : LLVMConstNull(g->pointer); }
@@ -171,6 +178,7 @@ static Ref describe(Gen *g, const KernelCode *code, const VectorCode *vector, Re
       code->scalar,
       or_null(g, vector->functions[0]),
       or_null(g, vector->functions[1]),
+      or_null(g, vector->total),
       or_null(g, merge),
       global(g, LLVMConstStringInContext2(g->context, sinks, kernel->sink_count, false), true),
       global(g, LLVMConstStringInContext2(g->context, layouts, code->walks->len, false), true),
@@ -179,6 +187,7 @@ static Ref describe(Gen *g, const KernelCode *code, const VectorCode *vector, Re
       integer(g->i32, code->walks->len),
       integer(g->i32, vector->lanes),
       integer(g->i32, vector->block),
+      integer(g->i32, grain(kernel, vector)),
       integer(g->i32, loop_flags(g, code, vector)),
       LLVMConstNull(LLVMArrayType2(g->i32, WEFT_LOOP_DEPTHS)),
   };
@@ -193,6 +202,20 @@ static int least_count(const KernelCode *code, int lanes) {
     return lanes ? LEAST_STAGED_COUNT : MAX(LEAST_STAGED_COUNT, LEAST_SHARED_COST / kernel->cost);
   return lanes ? MIN(lanes, MAX(8, 256 / (kernel->cost + 1)))
                : MAX(2, LEAST_SHARED_COST / (kernel->cost + 1));
+}
+
+// Pieces of a scan can start only from totals that vector code has taken.
+static void settle_threads(const Expr *loop, const VectorCode *vector) {
+  Kernel *kernel = loop->loop.kernel;
+  LoopReport *report = loop->loop.report;
+  if (kernel->parallel && kernel_scans(kernel) && !vector->total) {
+    kernel->parallel = false;
+    if (report)
+      report->not_parallel =
+          (Obstacle){"each element depends on the count or sum of those before it",
+                     "collect the list first, so that the stages before this one run in parallel"};
+  }
+  if (report) report->parallel |= kernel->parallel;
 }
 
 static const KernelCode *kernel_code(Gen *g, const Expr *loop) {
@@ -214,6 +237,7 @@ static const KernelCode *kernel_code(Gen *g, const Expr *loop) {
   code->scalar = emit_scalar(g, code);
   VectorCode vector = kernel->simd ? emit_vector_code(g, code) : (VectorCode){0};
   code->has_simd = vector.functions[0];
+  settle_threads(loop, &vector);
   code->least_count = least_count(code, vector.lanes);
   if (code->has_simd || kernel->parallel)
     code->descriptor = describe(g, code, &vector, emit_merge(g, code));

@@ -17,7 +17,8 @@ typedef struct {
 
 typedef struct {
   Ref functions[WEFT_LOOP_TIERS];
-  int lanes, block;
+  Ref total; // only adds to the kernel's scan
+  int lanes, block, grain;
   bool resumes;
 } VectorCode;
 

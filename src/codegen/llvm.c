@@ -111,6 +111,13 @@ void store(Gen *g, Ref value, Ref address, Memory memory) {
   classify(g, LLVMBuildStore(g->builder, value, address), LLVMTypeOf(value), memory);
 }
 
+void store_past_caches(Gen *g, Ref vector, Ref aligned_address) {
+  Ref access = LLVMBuildStore(g->builder, vector, aligned_address);
+  annotate(g, access, "tbaa", g->memory_tags[MEMORY_ELEMENT]);
+  annotate(g, access, "nontemporal",
+           metadata(g, 1, (LLVMMetadataRef[]){LLVMValueAsMetadata(integer(g->i32, 1))}));
+}
+
 Ref local(Gen *g, LLVMTypeRef type) {
   BasicBlock here = current_block(g), entry = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(here));
   LLVMPositionBuilder(g->builder, entry, LLVMGetFirstInstruction(entry));

@@ -91,6 +91,7 @@ Ref offset(Gen *g, Ref base, size_t bytes);
 Ref element_address(Gen *g, LLVMTypeRef type, Ref base, Ref index);
 Ref load(Gen *g, LLVMTypeRef type, Ref address, Memory memory);
 void store(Gen *g, Ref value, Ref address, Memory memory);
+void store_past_caches(Gen *g, Ref vector, Ref aligned_address);
 Ref local(Gen *g, LLVMTypeRef type); // stack space of the current function
 Ref global(Gen *g, Ref initial, bool is_constant);
 Ref thread_local_address(Gen *g, const char *name);

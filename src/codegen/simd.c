@@ -7,6 +7,8 @@ enum {
   WIDE_GUESS = 31,
   GENERAL_INDEX_BITS = 62,
   COSTLY_BODY = 24, // a scalar tail would take too long
+  REFILLS_IN_A_PIECE = 64, // lanes stand idle at the end of each
+  MASKED_PARTS = 3, // the masks of more would not stay in their seven registers
   REGISTER_BUDGET = 240, // operations in flight
 };
 
@@ -49,7 +51,8 @@ static Ref emit_iteration(Simd *s, Ref position, Ref end, Ref count) {
     EACH_PART(p, s) mask.part[p] = opaque(g, mask.part[p]);
   bind_lanes(s, loop->loop.index, index_lanes(s, position, count));
   Lanes result = simd_value(s, loop->loop.body, mask);
-  if (s->code->kernel->may_stop) flag(s, mask_and(s, mask, mask_not(s, truth_of(s, result))));
+  if (s->code->kernel->may_stop && !s->plan.totals)
+    flag(s, mask_and(s, mask, mask_not(s, truth_of(s, result))));
   return with(g, LLVMAdd, position, s->parts * s->lanes);
 }
 
@@ -70,7 +73,7 @@ static void emit_vector_loop(Simd *s, Ref count) {
                  with(g, LLVMAnd, binary(g, LLVMSub, end, start), -s->parts * s->lanes));
   guard(s, compare(g, LLVMIntSLT, start, end));
   guard(s, compare_with(g, LLVMIntSLE, descends ? count : end, INT64_C(1) << s->plan.guessed_bits));
-  open_sinks(s, start, end);
+  open_sinks(s, binary(g, LLVMSub, end, start), count);
   if (s->plan.refills) s->waiting = wide_locals(s, integer(s->masks, 0));
   BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);
   continue_in(g, head);
@@ -110,6 +113,7 @@ static Ref run_trial(Simd *s) {
               kept.shapes,
               kept.abandoned,
               kept.divergent,
+              kept.summed,
               .values = arena_map(g->cx),
               .needed_width = 8,
               .refilled = kept.refilled};
@@ -131,6 +135,7 @@ static Ref settle(Simd *s, Plan plan) {
   s->shapes = arena_map(cx);
   s->abandoned = arena_map(cx);
   s->divergent = arena_map(cx);
+  s->summed = arena_map(cx);
   for (int trial = 0; trial < MAX_TRIALS; trial++) {
     Ref function = run_trial(s);
     if (function || s->refusal.reason) return function;
@@ -210,11 +215,16 @@ VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
   plan.parts = parts_for(&s);
   plan.refills = (s.refilled = loop_to_refill(&s));
   if (plan.refills && !width_needed(&s, plan)) plan.refills = false;
+  if (plan.refills) plan.parts = MIN(plan.parts, MASKED_PARTS);
   Plan first = plan.refills ? plan : narrowest(&s, plan);
-  VectorCode vector = {{settle(&s, first)}, s.parts * s.lanes, .resumes = sinks_can_resume(kernel)};
+  VectorCode vector = {{settle(&s, first)}, .resumes = sinks_can_resume(kernel)};
+  vector.lanes = s.parts * s.lanes;
   vector.block = vector.lanes * block_iterations(kernel);
-  plan = (Plan){64,    MIN(plan.parts, 2), false,       GENERAL_INDEX_BITS,
-                false, plan.masks_tail,    plan.refills};
+  vector.grain = vector.lanes * (plan.refills ? REFILLS_IN_A_PIECE : 1);
+  first.totals = kernel->parallel && !kernel->regroups_floats && kernel_scans(kernel) == 1;
+  if (first.totals) vector.total = settle(&s, first);
+  plan = (Plan){64,    MIN(plan.parts, 2), false,        GENERAL_INDEX_BITS,
+                false, plan.masks_tail,    plan.refills, false};
   vector.functions[1] = settle(&s, plan);
   return vector;
 }

@@ -47,7 +47,9 @@ typedef struct Lanes {
   Wide truth; // where it is not #f
   Wide exact; // in a mix, where the double stands for an integer
   Range range;
-  bool is_clean; // its inactive lanes hold real data too
+  Wide real; // if set, the lanes that hold real data, be they active or not
+  const Expr *product; // that it is the result of
+  const struct Lanes *terms; // the two that it is the sum of, if one is uniform
   const struct Shape *counter; // if it is what this holder held, plus a little
   int drift; // that little
   int count;
@@ -67,6 +69,7 @@ typedef struct {
   bool tries_narrow;
   bool masks_tail; // so it needs no scalar code after it
   bool refills; // lanes that leave its inner loop take new indices at once
+  bool totals; // it only adds to a scan's sum
 } Plan;
 
 // A conditional whose arm is being emitted.
@@ -84,6 +87,7 @@ typedef struct Simd {
   LLVMTypeRef ints, floats, masks;
   // Kept from trial to trial.
   GHashTable *shapes, *abandoned, *divergent;
+  GHashTable *summed; // a product that is only added up, to the bits that its factors may have
   // Of this trial.
   GHashTable *values; // variable to Lanes, slot to Holder, label to Target
   GArray *assumptions; // to forget at the end of a branch
@@ -186,7 +190,7 @@ void simd_refilled_body(Simd *s, Wide fresh); // simd_control.c
 
 // ---- Sinks (simd_sinks.c) ----
 
-void open_sinks(Simd *s, Ref start, Ref end);
+void open_sinks(Simd *s, Ref count, Ref total); // the indices in this block, and in the whole loop
 Lanes simd_sink(Simd *s, const Expr *e, const Sink *sink, Wide mask);
 void simd_stage(Simd *s, Wide mask);
 void finish_iteration(Simd *s); // once its flags are tested

@@ -101,7 +101,7 @@ static void emit_arm(Simd *s, const Expr *test, const Expr *arm, Ref is_taken, W
   }
   if (!is_uniform && (expr_cost(arm, NULL, &is_bounded) >= SKIPPED_ARM_COST || !is_bounded))
     is_taken = any_lane(s, mask);
-  BasicBlock done = is_taken ? when(g, is_taken, EVEN_ODDS) : NULL;
+  BasicBlock done = is_taken && !LLVMIsConstant(is_taken) ? when(g, is_taken, EVEN_ODDS) : NULL;
   emit_into(s, arm, mask, result);
   if (done) continue_in(g, done);
   forget_assumptions(s, mark);
@@ -168,6 +168,7 @@ static void emit_label(Simd *s, const Label *label, Target *target, BasicBlock d
   for (int i = 0; i < label->params.count; i++) {
     Lanes v = holder_read(s, target->params[i]);
     is_reached &= v.form != FORM_NONE;
+    v.real = live;
     bind_lanes(s, label->params.vars[i], v);
     holder_restart(s, target->params[i], live);
   }

@@ -109,6 +109,7 @@ static Lanes general_product(Simd *s, const Expr *e, const Lanes *a, const Lanes
 static Lanes checked(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
   if (magnitude(a->range) < magnitude(b->range) && id != PRIM_SUBTRACT)
     return checked(s, e, id, b, a, mask);
+  const Expr *product = NULL;
   if (id != PRIM_MULTIPLY) {
     int bits = s->plan.guesses ? GUESSED_ADDEND_BITS : ADDEND_BITS;
     if (!fits(id, a, b)) assume_small(s, a, a->range.low == INT64_MIN ? bits : ADDEND_BITS, mask);
@@ -117,13 +118,22 @@ static Lanes checked(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide
     int small = bits_of(magnitude(b->range));
     if (small > FACTOR_BITS + 1 && !is_constant(b) && !s->plan.guesses)
       return general_product(s, e, a, b, mask);
-    if (small > FACTOR_BITS + 1 && !is_constant(b)) assume_small(s, b, small = FACTOR_BITS, mask);
+    int summed = GPOINTER_TO_INT(g_hash_table_lookup(s->summed, e));
+    if (small > FACTOR_BITS + 1 && !is_constant(b)) {
+      assume_small(s, b, small = summed ? summed : FACTOR_BITS, mask);
+      assume_small(s, a, small, mask);
+      product = e;
+    }
     s->has_guessed |= !is_constant(b);
     // Leaves a bit to spare, so that adding to the product needs no second guess.
     if (!fits(id, a, b)) assume_small(s, a, MAX(62 - small, 0), mask);
   }
   Lanes result = wrapping(s, e, id, a, b);
   if (result.form == FORM_VARYING && !fits(id, a, b)) flag(s, mask);
+  result.product = product;
+  if (id != PRIM_MULTIPLY && s->loop_depth &&
+      (a->form == FORM_UNIFORM) != (b->form == FORM_UNIFORM))
+    result.terms = arena_copy(s->g->cx, (Lanes[]){*a, *b}, 2 * sizeof *a);
   return result;
 }
 
@@ -200,6 +210,15 @@ static Lanes total(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide m
   if (compares) return varying_bools(x.bits);
   return varying_ints(s, x.bits,
                       id == PRIM_LOGICAL_SHIFT ? FULL_RANGE : total_range(id, x.range, y.range));
+}
+
+// In an inner loop, the parity of each term is often known before the loop or as a scalar.
+static Lanes parities_differ(Simd *s, const Expr *e, const Lanes *terms) {
+  Wide x = spread(s, e, terms[0]).bits, y = spread(s, e, terms[1]).bits;
+  EACH_PART(p, s)
+  x.part[p] = compare(s->g, LLVMIntNE, opaque(s->g, with(s->g, LLVMAnd, x.part[p], 1)),
+                      opaque(s->g, with(s->g, LLVMAnd, y.part[p], 1)));
+  return varying_bools(x);
 }
 
 // With a 1 that it cannot see, LLVM tests the bit in one instruction rather than two.
@@ -284,7 +303,9 @@ Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide 
   case PRIM_WRAPPING_SUBTRACT: return wrapping(s, e, PRIM_SUBTRACT, a, b);
   case PRIM_WRAPPING_MULTIPLY: return wrapping(s, e, PRIM_MULTIPLY, a, b);
   case PRIM_NEGATE: return checked(s, e, PRIM_SUBTRACT, constant(s, 0), a, mask);
-  case PRIM_IS_ODD: return is_odd(s, e, a);
+  case PRIM_IS_ODD:
+    return a->terms && !is_constant(&a->terms[1]) ? parities_differ(s, e, a->terms)
+                                                  : is_odd(s, e, a);
   case PRIM_ABS: return absolute(s, e, a, mask);
   case PRIM_ARITHMETIC_SHIFT:
   case PRIM_LOGICAL_SHIFT: return shift(s, e, id, a, b, mask);

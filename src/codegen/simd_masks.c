@@ -161,8 +161,9 @@ static Ref sticky_for(Simd *s, int bits) {
 static void check_varying(Simd *s, const Lanes *v, int bits, int64_t bias, Wide mask) {
   Wide biased = v->bits;
   if (bias) EACH_PART(p, s) biased.part[p] = with(s->g, LLVMAdd, biased.part[p], bias);
-  if (!v->is_clean || !s->plan.guesses)
-    biased = wide_choose(s, mask, biased, wide_all(s, integer(s->ints, 0)));
+  // A first guess may as well cover lanes that a test has turned off, which saves masking them.
+  biased = wide_choose(s, s->plan.guesses && v->real.part[0] ? v->real : mask, biased,
+                       wide_all(s, integer(s->ints, 0)));
   stick(s, sticky_for(s, MIN(bits, s->plan.width - 1)), or_parts(s, biased));
 }
 

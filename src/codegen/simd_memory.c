@@ -8,6 +8,13 @@ typedef struct {
   Wide datas, lengths; // those of each lane's own array
 } Elements;
 
+enum { PREFETCH_BYTES = 2048 };
+
+static void prefetch(Gen *g, Ref address) {
+  intrinsic(g, "llvm.prefetch",
+            REFS(address, integer(g->i32, 0), integer(g->i32, 3), integer(g->i32, 1)));
+}
+
 // A boxed element is loaded as two words.
 static LLVMTypeRef word_type(Gen *g, WeftLayout layout) {
   return layout == WEFT_BOXED ? g->i64 : layout_type(g, layout);
@@ -161,6 +168,9 @@ static Wide load_run(Simd *s, const Elements *elements, Ref first, const Wide *i
   Wide run = {{0}};
   EACH_PART(p, s) {
     Ref address = element_address(g, type, start, integer(g->i64, p));
+    // A long body keeps too few loads in flight for the processor to see the pattern in time.
+    if (s->plan.masks_tail && !inside && !s->loop_depth)
+      prefetch(g, offset(g, address, PREFETCH_BYTES));
     run.part[p] = !inside
                       ? load(g, type, address, MEMORY_ELEMENT)
                       : intrinsic_on(g, "llvm.masked.load", 2, (LLVMTypeRef[]){type, g->pointer},
@@ -247,6 +257,6 @@ Lanes simd_element(Simd *s, const Expr *e, Wide mask) {
   else
     gather_elements(s, e, &elements, *index, mask, words);
   Lanes v = unpack(s, e, elements.layout, words, mask);
-  v.is_clean = elements.layout != WEFT_BOXED;
+  if (elements.layout != WEFT_BOXED) v.real = all_lanes(s);
   return v;
 }

@@ -8,7 +8,9 @@ enum {
   TALLY_ITERATIONS = 32, // its indices wait on the stack, and should stay in the cache
   SUMMED_BITS = 50, // a block of these adds up without overflow
   TOTAL_BITS = 57, // and so do the lanes of one of these
+  INNER_SUMMED_BITS = 44, // the same with an inner loop, as long as the additions are counted
   SCANNED_BITS = 40,
+  STREAMED_BYTES = 32 << 20, // more than this would only push everything else out of the caches
   TALLY_UNROLL = 8,
 };
 
@@ -17,13 +19,16 @@ typedef struct SinkCode {
   Wide totals; // places
   Range range;
   Ref constants; // a place: the sum of the constants added
+  Ref additions; // a place: how many each lane has had, in inner loops
+  int64_t most_additions;
   Ref seen; // a place: the lanes that have added anything
   Ref data, length; // where an array is filled, and a place for how far
   Ref carry; // a place: a scan's sum so far, in every lane
   const Lanes *scanned;
-  BasicBlock scanned_in;
+  const Expr *scanned_under; // the arm that it is in
   Wide words[2], active; // a store that waits, with
   Ref first; // the index that it starts at
+  Ref streams; // whether a dense sink's stores go past the caches
   bool was_used, was_mixed, has_constants;
 } SinkCode;
 
@@ -48,6 +53,10 @@ static SinkCode *code_of(Simd *s, const Sink *sink) {
   return &s->sinks[sink - s->code->kernel->sinks];
 }
 
+static bool is_skipped(const Simd *s, const Sink *sink) {
+  return s->plan.totals && sink->kind != SINK_SCAN;
+}
+
 static Val state_of(Simd *s, const Sink *sink) {
   return load_place(s->g, state_place(s->g, s->code, sink), state_type(s->g, sink));
 }
@@ -63,7 +72,7 @@ static void bump(Gen *g, Ref place, Ref amount) {
         MEMORY_ANY);
 }
 
-static void open_array(Simd *s, const Sink *sink, Ref count) {
+static void open_array(Simd *s, const Sink *sink, Ref count, Ref total) {
   Gen *g = s->g;
   SinkCode *code = code_of(s, sink);
   Ref array = as_pointer(g, state_of(s, sink));
@@ -71,19 +80,29 @@ static void open_array(Simd *s, const Sink *sink, Ref count) {
   if (!sink->is_dense)
     call_c(g, "weft_array_reserve", g->none, REFS(array, with(g, LLVMAdd, count, s->lanes)));
   code->data = array_field(g, array, offsetof(WeftArray, data));
-  code->length = counter(g, array_field(g, array, offsetof(WeftArray, length)));
+  Ref length = array_field(g, array, offsetof(WeftArray, length));
+  code->length = counter(g, length);
+  WeftLayout layout = sink_layout(sink);
+  int size = (int)weft_element_size(layout);
+  if (!sink->is_dense || s->plan.masks_tail || !s->plan.guesses || 8 * size != s->plan.width)
+    return;
+  Ref next =
+      cast(g, LLVMPtrToInt, element_address(g, layout_type(g, layout), code->data, length), g->i64);
+  code->streams = both(g, compare_with(g, LLVMIntSGT, total, STREAMED_BYTES / size),
+                       compare_with(g, LLVMIntEQ, with(g, LLVMAnd, next, 63), 0));
 }
 
-void open_sinks(Simd *s, Ref start, Ref end) {
+void open_sinks(Simd *s, Ref count, Ref total) {
   Gen *g = s->g;
   const Kernel *kernel = s->code->kernel;
   s->sinks = NEW_ARRAY(g->cx, SinkCode, kernel->sink_count);
   for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++) {
     SinkCode *code = code_of(s, sink);
-    if (sink->kind == SINK_COLLECT || sink->kind == SINK_STAGE)
-      open_array(s, sink, binary(g, LLVMSub, end, start));
+    if (is_skipped(s, sink)) continue;
+    if (sink->kind == SINK_COLLECT || sink->kind == SINK_STAGE) open_array(s, sink, count, total);
     if (sink->kind == SINK_FOLD) {
       code->constants = counter(g, integer(g->i64, 0));
+      code->additions = counter(g, integer(g->i64, 0));
       code->seen = counter(g, integer(s->masks, 0));
     } else if (sink->kind == SINK_TALLY) {
       code->data = local(g, LLVMArrayType2(s->ints, (uint64_t)s->parts * TALLY_ITERATIONS + 1));
@@ -143,15 +162,27 @@ static void flag_unordered(Simd *s, Wide x, Wide mask) {
 static bool prepare_sum(Simd *s, SinkCode *code, PrimId id, Lanes *x, Wide mask) {
   if (id == PRIM_WRAPPING_ADD || s->loop_depth || s->plan.refills) need_width(s, FULL_RANGE);
   if (id == PRIM_WRAPPING_ADD) return false;
-  const Range small = {-((__int128)1 << SUMMED_BITS), (__int128)1 << SUMMED_BITS};
+  int bits = s->loop_depth ? INNER_SUMMED_BITS : SUMMED_BITS;
+  const Range small = {-((__int128)1 << bits), (__int128)1 << bits};
+  // A sum of many large products would overflow anyway, so their factors are guessed to be smaller.
+  if (x->product)
+    s->learned |= g_hash_table_insert(s->summed, (void *)x->product, GINT_TO_POINTER(bits / 2));
   if (x->range.low == INT64_MIN || x->range.high >> 62 || x->range.low < -((__int128)1 << 62))
-    assume_small(s, x, SUMMED_BITS, mask);
+    assume_small(s, x, s->plan.guesses ? bits : SUMMED_BITS, mask);
   Range added = id == PRIM_SUBTRACT ? (Range){-x->range.high, -x->range.low} : x->range;
   int iterations = block_iterations(s->code->kernel);
   code->range.low += MIN(added.low, 0) * iterations;
   code->range.high += MAX(added.high, 0) * iterations;
   need_width(s, code->range);
-  return s->loop_depth || !within(x->range, small) || code->kind;
+  if (!within(x->range, small) || code->kind || (s->loop_depth && !s->plan.guesses) ||
+      s->plan.refills)
+    return true;
+  if (s->loop_depth) {
+    bump(s->g, code->additions, integer(s->g->i64, 1));
+    code->most_additions =
+        (int64_t)(((__int128)1 << TOTAL_BITS) / (MAX(x->range.high, -x->range.low) + 1));
+  }
+  return false;
 }
 
 static void fold(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
@@ -228,6 +259,8 @@ static Val folded(Simd *s, const Sink *sink) {
   Ref constants = load(g, g->i64, code->constants, MEMORY_ANY);
   if (code->has_constants) state = fold_into(g, sink, state, val_of(g, KINDS_INT, constants));
   if (!code->kind) return state;
+  guard(s, compare_with(g, LLVMIntSLE, load(g, g->i64, code->additions, MEMORY_ANY),
+                        code->most_additions));
   Ref is_seen = any_lane(s, wide_all(s, load(g, s->masks, code->seen, MEMORY_ANY)));
   if (code->was_mixed) guard(s, is_seen);
   bool may_skip =
@@ -250,6 +283,12 @@ static void scan(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   assume_small(s, x, SCANNED_BITS, mask);
   Ref zero = integer(s->ints, 0), carry = load(g, s->ints, code->carry, MEMORY_ANY);
   Wide sums = wide_choose(s, mask, spread(s, e, *x).bits, wide_all(s, zero));
+  if (s->plan.totals) {
+    code->kind = KINDS_INT;
+    code->totals = wide_locals(s, zero);
+    EACH_PART(p, s) bump(g, code->totals.part[p], sums.part[p]);
+    return;
+  }
   EACH_PART(p, s) {
     Ref sum = sums.part[p];
     for (int step = 1; step < s->lanes; step *= 2)
@@ -260,7 +299,14 @@ static void scan(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   store(g, carry, code->carry, MEMORY_ANY);
   Lanes result = varying_ints(s, sums, (Range){-(INT64_C(1) << 62), INT64_C(1) << 62});
   code->scanned = arena_copy(g->cx, &result, sizeof result);
-  code->scanned_in = current_block(g);
+  code->scanned_under = s->optional_arm;
+}
+
+static Ref scanned_total(Simd *s, const SinkCode *code) {
+  Gen *g = s->g;
+  Ref sum = LLVMBuildExtractElement(g->builder, load(g, s->ints, code->carry, MEMORY_ANY),
+                                    integer(g->i32, 0), "");
+  return code->kind ? binary(g, LLVMAdd, sum, across_lanes(s, code, PRIM_ADD)) : sum;
 }
 
 // ---- Arrays ----
@@ -362,6 +408,18 @@ static void append(Simd *s, const Expr *e, const Sink *sink, Lanes v, Wide mask)
   use_once(s, e, code);
   Wide words[2];
   encode(s, e, v, layout, words);
+  BasicBlock done = new_block(g);
+  if (code->streams) {
+    BasicBlock cached = when(g, code->streams, EVEN_ODDS);
+    EACH_PART(p, s) {
+      store_past_caches(g, words[0].part[p],
+                        element_address(g, layout_type(g, layout), code->data,
+                                        load(g, g->i64, code->length, MEMORY_ANY)));
+      bump(g, code->length, integer(g->i64, s->lanes));
+    }
+    jump(g, done);
+    enter(g, cached);
+  }
   EACH_PART(p, s) {
     // A dense sink's next elements may be another thread's, and its mask has no gaps.
     Ref active = sink->is_dense ? like(mask.part[p], -1) : mask.part[p], tags = words[1].part[p];
@@ -370,6 +428,7 @@ static void append(Simd *s, const Expr *e, const Sink *sink, Lanes v, Wide mask)
                sink->is_dense && !is_all(s, mask) ? mask.part[p] : NULL);
     bump(g, code->length, count_lanes(s, mask.part[p]));
   }
+  continue_in(g, done);
 }
 
 void simd_stage(Simd *s, Wide mask) {
@@ -466,12 +525,13 @@ void finish_iteration(Simd *s) {
 Lanes simd_sink(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   SinkCode *code = code_of(s, sink);
   if (sink->kind == SINK_SCAN && e->prim.id == PRIM_UNBOX) {
-    if (!code->scanned || code->scanned_in != current_block(s->g))
+    if (!code->scanned || code->scanned_under != s->optional_arm || s->loop_depth)
       refuse(s, e, "reads a running sum away from where it grows", NULL);
     return *code->scanned;
   }
   if (e->prim.id == PRIM_UNBOX && sink->kind != SINK_REDUCE) return uniform(state_of(s, sink));
   if (e->prim.id == PRIM_VECTOR_REF && !code->first) return simd_element(s, e, mask);
+  if (is_skipped(s, sink)) return uniform(val_void(s->g));
   if (sink->kind == SINK_SCAN) use_once(s, e, code);
   if (sink->kind == SINK_FOLD)
     fold(s, e, sink, mask);
@@ -486,7 +546,7 @@ Lanes simd_sink(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   else
     refuse(s, e, "combines values with a function that may not commute, so they cannot go in lanes",
            "reduce with + * min max or a bit operation");
-  return uniform(val_void(s->g));
+  return s->plan.totals ? (Lanes){0} : uniform(val_void(s->g)); // nothing after a scan bears on it
 }
 
 // Everything that may give up comes before anything that changes the state.
@@ -495,15 +555,14 @@ void commit_sinks(Simd *s) {
   const Kernel *kernel = s->code->kernel;
   Val totals[kernel->sink_count + 1];
   for (int i = 0; i < kernel->sink_count; i++)
-    if (kernel->sinks[i].kind == SINK_FOLD) totals[i] = folded(s, &kernel->sinks[i]);
+    if (kernel->sinks[i].kind == SINK_FOLD && !s->plan.totals)
+      totals[i] = folded(s, &kernel->sinks[i]);
   for (int i = 0; i < kernel->sink_count; i++) {
     const Sink *sink = &kernel->sinks[i];
     const SinkCode *code = &s->sinks[i];
-    if (sink->kind == SINK_SCAN)
-      totals[i] =
-          val_of(g, KINDS_INT,
-                 LLVMBuildExtractElement(g->builder, load(g, s->ints, code->carry, MEMORY_ANY),
-                                         integer(g->i32, 0), ""));
+    if (is_skipped(s, sink)) continue;
+    if (sink->kind == SINK_SCAN) totals[i] = val_of(g, KINDS_INT, scanned_total(s, code));
+    if (code->streams) intrinsic_on(g, "llvm.x86.sse.sfence", 0, NULL, 0, NULL);
     if (sink->kind == SINK_FOLD || sink->kind == SINK_SCAN) {
       store_place(g, state_place(g, s->code, sink), totals[i]);
     } else if (sink->kind == SINK_TALLY) {

@@ -75,7 +75,7 @@ static Lanes spread_integer(Simd *s, Lanes v) {
   bits.part[p] =
       binary(g, LLVMAdd, bits.part[p], lane_numbers(s->ints, v.stride * p * s->lanes, v.stride));
   Lanes result = varying_ints(s, bits, v.range);
-  result.is_clean = true;
+  result.real = all_lanes(s);
   return result;
 }
 

@@ -54,4 +54,10 @@ static inline const Sink *kernel_sink(const Kernel *kernel, const Expr *atom) {
   return NULL;
 }
 
+static inline int kernel_scans(const Kernel *kernel) {
+  int scans = 0;
+  for (int i = 0; i < kernel->sink_count; i++) scans += kernel->sinks[i].kind == SINK_SCAN;
+  return scans;
+}
+
 static inline bool sink_is_slot(const Sink *sink) { return sink->var->is_slot; }

@@ -99,9 +99,6 @@ static Obstacle obstacle_to_threads(const Planner *p, const Kernel *kernel) {
   if (kernel->may_stop && !kernel->is_bounded)
     return (Obstacle){"it may stop early, and elements past that point might never finish",
                       "filter the whole list, if every element is safe to compute"};
-  if (has_sink(p, SINK_SCAN))
-    return (Obstacle){"each element depends on the count or sum of those before it",
-                      "collect the list first, so that the stages before this one run in parallel"};
   return (Obstacle){0};
 }
 
@@ -154,7 +151,6 @@ static void plan_loop(Ctx *cx, Program *program, Expr *loop) {
   kernel->simd = cx->options.level >= 2;
   kernel->parallel = cx->options.parallel && !obstacle.reason;
   if (obstacle.reason) report->not_parallel = obstacle;
-  report->parallel |= kernel->parallel;
   if (kernel->simd || kernel->parallel) loop->loop.kernel = kernel;
 }
 
