@@ -22,6 +22,7 @@ enum {
 
 typedef struct {
   size_t size; // of the whole block, this header and the slack included
+  pthread_t last_user; // of a spare, in whose cache it may still be
   _Alignas(ALIGNMENT) char data[];
 } Buffer;
 
@@ -57,9 +58,13 @@ static Buffer *remove_spare(int index) {
 
 static void unmap(Buffer *buffer) { munmap(buffer, buffer->size); }
 
-// Large enough beats too small, and then the nearer the better.
-static bool fits_better(size_t a, size_t b, size_t wanted) {
-  return a >= wanted && b >= wanted ? a <= b : a >= b;
+// For a buffer that fits a core's cache, this thread's own beats another's. Then large enough
+// beats too small, and the nearer the better.
+static bool fits_better(const Buffer *a, const Buffer *b, size_t wanted) {
+  bool is_own = pthread_equal(a->last_user, pthread_self());
+  if (wanted < SMALLEST_HUGE && is_own != !!pthread_equal(b->last_user, pthread_self()))
+    return is_own;
+  return a->size >= wanted && b->size >= wanted ? a->size <= b->size : a->size >= b->size;
 }
 
 // The spare of at most `largest` bytes that is nearest to `wanted`, or NULL. It may be too small.
@@ -68,7 +73,7 @@ static Buffer *take_spare(size_t wanted, size_t largest) {
   int best = -1;
   for (int i = 0; i < spares.count; i++) {
     size_t size = spares.items[i]->size;
-    if (size <= largest && (best < 0 || fits_better(size, spares.items[best]->size, wanted)))
+    if (size <= largest && (best < 0 || fits_better(spares.items[i], spares.items[best], wanted)))
       best = i;
   }
   Buffer *buffer = best < 0 ? NULL : remove_spare(best);
@@ -81,6 +86,7 @@ static void keep_spare(Buffer *buffer) {
   if (buffer->size > budget) return unmap(buffer);
   pthread_mutex_lock(&spares.lock);
   while (spares.count == MAX_SPARES || spares.bytes + buffer->size > budget) unmap(remove_spare(0));
+  buffer->last_user = pthread_self();
   spares.items[spares.count++] = buffer;
   spares.bytes += buffer->size;
   pthread_mutex_unlock(&spares.lock);

@@ -21,7 +21,7 @@ static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 
 // The size of `pieces` pieces that cover `count`, in whole vector iterations.
 static int64_t grain_for(const WeftLoop *loop, int64_t count, int64_t pieces) {
-  int64_t unit = loop->lanes && count >= 2 * loop->lanes ? loop->lanes : 1;
+  int64_t unit = loop->lanes && count >= 2 * loop->lanes && loop->grain > 1 ? loop->lanes : 1;
   return ((count - 1) / pieces / unit + 1) * unit;
 }
 
@@ -145,7 +145,8 @@ static bool run_alone(WeftRun *run, int64_t start, int64_t end) {
 
 static bool run_adaptive(WeftRun *run, int64_t count) {
   const WeftLoop *loop = run->loop;
-  int64_t step = most(loop->lanes, loop->flags & WEFT_LOOP_BOUNDED ? FIRST_STEP : 1);
+  int64_t step =
+      loop->flags & WEFT_LOOP_BOUNDED ? FIRST_STEP : most(least(loop->lanes, loop->grain), 1);
   if (run->ticks > 0) step = most(step, (int64_t)(UNEVEN_PIECE_TICKS / run->ticks) / step * step);
   for (int64_t start = 0, end; start < count; start = end) {
     int64_t length = wave_length(run, start, count - start);

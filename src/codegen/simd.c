@@ -6,7 +6,6 @@ enum {
   NARROWEST_GUESS = 24, // narrow lanes are no use if they hold only fewer indices than this
   WIDE_GUESS = 31,
   GENERAL_INDEX_BITS = 62,
-  COSTLY_BODY = 24, // a scalar tail would take too long
   REFILLS_IN_A_PIECE = 64, // lanes stand idle at the end of each
   MASKED_PARTS = 3, // the masks of more would not stay in their seven registers
   REGISTER_BUDGET = 240, // operations in flight
@@ -204,8 +203,7 @@ static int parts_for(const Simd *s) {
 VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
   const Kernel *kernel = code->kernel;
   Simd s = {.g = g, .code = code};
-  Plan plan = {64, 1, true, WIDE_GUESS,
-               .masks_tail = !kernel->is_bounded || kernel->cost >= COSTLY_BODY};
+  Plan plan = {64, 1, true, WIDE_GUESS, .masks_tail = is_costly(kernel)};
   LoopReport *report = code->loop->loop.report;
   if (!width_needed(&s, plan)) {
     if (report) report->not_simd = s.refusal;
@@ -216,11 +214,14 @@ VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
   plan.refills = (s.refilled = loop_to_refill(&s));
   if (plan.refills && !width_needed(&s, plan)) plan.refills = false;
   if (plan.refills) plan.parts = MIN(plan.parts, MASKED_PARTS);
-  Plan first = plan.refills ? plan : narrowest(&s, plan);
+  // Unless its lanes drop out anyway, the first tier leaves the tail to the second.
+  Plan first = plan;
+  first.masks_tail &= g_hash_table_size(s.divergent) > 0;
+  if (!plan.refills) first = narrowest(&s, first);
   VectorCode vector = {{settle(&s, first)}, .resumes = sinks_can_resume(kernel)};
   vector.lanes = s.parts * s.lanes;
   vector.block = vector.lanes * block_iterations(kernel);
-  vector.grain = vector.lanes * (plan.refills ? REFILLS_IN_A_PIECE : 1);
+  vector.grain = s.may_defer ? 1 : vector.lanes * (plan.refills ? REFILLS_IN_A_PIECE : 1);
   first.totals = kernel->parallel && !kernel->regroups_floats && kernel_scans(kernel) == 1;
   if (first.totals) vector.total = settle(&s, first);
   plan = (Plan){64,    MIN(plan.parts, 2), false,        GENERAL_INDEX_BITS,

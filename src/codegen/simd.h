@@ -98,7 +98,7 @@ typedef struct Simd {
   struct SinkCode *sinks;
   int needed_width, loop_depth, call_depth, cost;
   bool learned; // so this trial's code is not to be used
-  bool has_guessed;
+  bool may_defer; // to the vector code of an inner loop, when that is long
   const Expr *optional_arm; // may be left to scalar code if it has no vector form
   const Origin *arm_origin; // if set, only for the sake of a node from there
   const Expr *refilled; // the JOIN whose lanes are refilled
@@ -106,6 +106,11 @@ typedef struct Simd {
   Obstacle refusal;
   jmp_buf refused;
 } Simd;
+
+// Whether a scalar tail, or a stall on memory, would take too long to put up with.
+static inline bool is_costly(const Kernel *kernel) {
+  return !kernel->is_bounded || kernel->cost >= 24;
+}
 
 // ---- Masks and flags (simd_masks.c) ----
 

@@ -200,6 +200,7 @@ static void prefer_inner_loop(Simd *s, const Expr *e, Lanes count, Wide mask) {
   const KernelCode *inner =
       e->loop.kernel ? g_hash_table_lookup(s->g->globals, e->loop.kernel) : NULL;
   if (!inner || !inner->has_simd || inner->kernel->ordered) return;
+  s->may_defer = true;
   if (count.form == FORM_UNIFORM) {
     guard(s, compare_with(s->g, LLVMIntSLT, as_int(s->g, count.scalar), LONG_INNER_LOOP));
     return;

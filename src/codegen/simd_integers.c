@@ -124,7 +124,6 @@ static Lanes checked(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide
       assume_small(s, a, small, mask);
       product = e;
     }
-    s->has_guessed |= !is_constant(b);
     // Leaves a bit to spare, so that adding to the product needs no second guess.
     if (!fits(id, a, b)) assume_small(s, a, MAX(62 - small, 0), mask);
   }

@@ -194,7 +194,6 @@ void assume_bits(Simd *s, Lanes *v, int bits, bool is_signed, Wide mask) {
 
 void assume_small(Simd *s, Lanes *v, int bits, Wide mask) {
   bool is_unknown = v->range.low == INT64_MIN;
-  s->has_guessed |= is_unknown;
   assume_bits(s, v, bits, v->range.low < 0 && !(is_unknown && s->plan.guesses), mask);
 }
 

@@ -81,7 +81,6 @@ static WeftLayout guess_layout(Simd *s, const Expr *e, Forms layouts) {
   if (!layouts)
     refuse(s, e, "reads a chain of `cons` cells",
            "build the list with a pipeline, which makes it flat");
-  s->has_guessed |= layouts & (layouts - 1);
   return s->plan.guesses ? __builtin_ctz(layouts) : 31 - __builtin_clz(layouts);
 }
 
@@ -169,7 +168,7 @@ static Wide load_run(Simd *s, const Elements *elements, Ref first, const Wide *i
   EACH_PART(p, s) {
     Ref address = element_address(g, type, start, integer(g->i64, p));
     // A long body keeps too few loads in flight for the processor to see the pattern in time.
-    if (s->plan.masks_tail && !inside && !s->loop_depth)
+    if (is_costly(s->code->kernel) && !inside && !s->loop_depth)
       prefetch(g, offset(g, address, PREFETCH_BYTES));
     run.part[p] = !inside
                       ? load(g, type, address, MEMORY_ELEMENT)

@@ -59,7 +59,6 @@ static Lanes float_to_int(Simd *s, const Expr *e, const Lanes *v, Wide mask) {
   Gen *g = s->g;
   Wide x = as_floats(s, e, *v), whole = apply(s, PRIM_FLOOR, x, x);
   int bits = s->plan.guesses ? 31 : 62;
-  s->has_guessed = true;
   flag(s, mask_and(s, mask,
                    mask_or(s, mask_not(s, apply(s, PRIM_NUMBER_EQUAL, x, whole)),
                            at_least(s, x, (double)(INT64_C(1) << bits)))));
@@ -86,7 +85,6 @@ static Lanes *as_integer(Simd *s, const Expr *e, Lanes *v, Wide mask) {
   if (!(number_kinds(v) & ~KINDS_INT)) return v;
   v = arena_copy(s->g->cx, v, sizeof *v);
   if (v->form == FORM_UNIFORM) {
-    s->has_guessed = true;
     v->scalar = check_kinds(s->g, NULL, v->scalar, KINDS_INT);
   } else {
     *v = unmix(s, *v, KINDS_INT, mask);

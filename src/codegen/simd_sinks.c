@@ -11,7 +11,7 @@ enum {
   INNER_SUMMED_BITS = 44, // the same with an inner loop, as long as the additions are counted
   SCANNED_BITS = 40,
   STREAMED_BYTES = 32 << 20, // more than this would only push everything else out of the caches
-  TALLY_UNROLL = 8,
+  TALLY_UNROLL = 16,
 };
 
 typedef struct SinkCode {
@@ -33,7 +33,7 @@ typedef struct SinkCode {
 } SinkCode;
 
 int block_iterations(const Kernel *kernel) {
-  for (int i = 0; i < kernel->sink_count; i++)
+  for (int i = 0; i < kernel->sink_count && !sinks_can_resume(kernel); i++)
     if (kernel->sinks[i].kind == SINK_TALLY) return TALLY_ITERATIONS;
   return BLOCK_ITERATIONS;
 }
@@ -42,7 +42,8 @@ bool sinks_can_resume(const Kernel *kernel) {
   bool is_rare = kernel->may_stop;
   for (int i = 0; i < kernel->sink_count; i++) {
     SinkKind kind = kernel->sinks[i].kind;
-    if (kind != SINK_BEST && kind != SINK_WITNESS && kind != SINK_EXIT && kind != SINK_STORE)
+    if (kind != SINK_BEST && kind != SINK_WITNESS && kind != SINK_EXIT && kind != SINK_STORE &&
+        kind != SINK_TALLY)
       return false;
     is_rare = true;
   }
@@ -485,6 +486,15 @@ static Ref count_indices(Simd *s, const SinkCode *code, Ref counts, Ref start, i
   return position;
 }
 
+static void drain_tally(Simd *s, const Sink *sink) {
+  Gen *g = s->g;
+  const SinkCode *code = code_of(s, sink);
+  Ref counts = array_field(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, data));
+  count_indices(s, code, counts, count_indices(s, code, counts, integer(g->i64, 0), TALLY_UNROLL),
+                1);
+  store(g, integer(g->i64, 0), code->length, MEMORY_ANY);
+}
+
 // ---- Stores. They wait for the end of the iteration, when its flags are tested. ----
 
 static void defer_store(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
@@ -515,6 +525,7 @@ void finish_iteration(Simd *s) {
   const Kernel *kernel = s->code->kernel;
   for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++) {
     const SinkCode *code = code_of(s, sink);
+    if (sink->kind == SINK_TALLY) drain_tally(s, sink);
     for (int p = 0; p < s->parts && code->first; p++)
       store_part(s, sink_layout(sink), code->data, with(s->g, LLVMAdd, code->first, p * s->lanes),
                  code->words[0].part[p], code->words[1].part[p],
@@ -566,9 +577,7 @@ void commit_sinks(Simd *s) {
     if (sink->kind == SINK_FOLD || sink->kind == SINK_SCAN) {
       store_place(g, state_place(g, s->code, sink), totals[i]);
     } else if (sink->kind == SINK_TALLY) {
-      Ref counts = array_field(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, data));
-      count_indices(s, code, counts,
-                    count_indices(s, code, counts, integer(g->i64, 0), TALLY_UNROLL), 1);
+      if (!sinks_can_resume(kernel)) drain_tally(s, sink);
     } else if (code->length) {
       store(g, load(g, g->i64, code->length, MEMORY_ANY),
             offset(g, as_pointer(g, state_of(s, sink)), offsetof(WeftArray, length)), MEMORY_ARRAY);

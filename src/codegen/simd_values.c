@@ -52,7 +52,6 @@ static bool is_plain_object(const Type *type) {
 static Kinds likely_kind(Simd *s, const Expr *e, const Type *type) {
   Kinds kinds = type->kinds & ~(Kinds)(KIND_FALSE | KIND_UNSET | KIND_EOF);
   if (kinds & KINDS_INT && !(kinds & ~KINDS_NUMBER)) {
-    s->has_guessed |= kinds & KIND_FLOAT && kinds & KIND_FRACTION;
     return !(kinds & KIND_FLOAT) || (kinds & KIND_FRACTION && s->plan.guesses) ? KINDS_INT
                                                                                : KINDS_MIXED;
   }
