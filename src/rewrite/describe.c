@@ -40,11 +40,22 @@ static void gather_sharer(StageList *list, const Lambda *lambda) {
   if (call_role(sink) == ROLE_SINK && is_fed_by_parameter(sink)) gather(list, sink);
 }
 
+// The clauses of a comprehension go by its name, which is not written where they are.
+static bool is_clause_of(const Origin *at, const Origin *next) {
+  const char *text = origin_key(at), *name = stage_name(at);
+  return g_str_equal(name, stage_name(next)) &&
+         !g_str_has_prefix(text + strspn(text, "([{ "), name);
+}
+
+static bool is_new_stage(StageList *list, const Origin *at) {
+  guint count = list->stages->len;
+  return origin_key(at) && g_hash_table_add(list->seen, origin_key(at)) &&
+         !(count && is_clause_of(at, list->stages->pdata[count - 1]));
+}
+
 static void gather(StageList *list, const Expr *call) {
   if (list->stages->len >= list->limit) return;
-  const Origin *at = call->at;
-  if (origin_key(at) && g_hash_table_add(list->seen, origin_key(at)))
-    g_ptr_array_add(list->stages, (void *)at);
+  if (is_new_stage(list, call->at)) g_ptr_array_add(list->stages, (void *)call->at);
   for (int i = call->arg_count - 1; i > 0; i--) {
     const Expr *operand = evident_value(call->args[i]);
     if (call_role(operand) == ROLE_STREAM) gather(list, operand);

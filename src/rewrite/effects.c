@@ -24,13 +24,15 @@ struct Analyser {
   GPtrArray *tentative; // the ClauseEffects that the outermost query has reached
   int round, depth;
   bool saw_cycle, grew;
+  bool has_active_sequences;
   bool in_stage; // walking the definition of a stream or sink
   bool is_provisional; // rules may still change the streams that are being looked at
 };
 
-Analyser *analyser_new(Ctx *cx) {
+Analyser *analyser_new(Ctx *cx, bool has_active_sequences) {
   Analyser *a = NEW(cx, Analyser);
-  *a = (Analyser){cx, arena_map(cx), arena_map(cx), arena_list(cx), .round = 0};
+  *a = (Analyser){cx, arena_map(cx), arena_map(cx), arena_list(cx),
+                  .has_active_sequences = has_active_sequences};
   return a;
 }
 
@@ -63,10 +65,6 @@ static void merge_unnamed(Fx *fx, const Fx *more) {
 static void merge(Fx *fx, const Fx *more) {
   merge_unnamed(fx, more);
   for (int i = 0; i < more->touch_count; i++) add_touch(fx, more->touches[i]);
-}
-
-static bool is_fresh(const Var *var) {
-  return var->value && var->value->kind == EXPR_PRIM && prim_effects(var->value) & FX_NEW;
 }
 
 static void leave_scope(Var *var, void *data) {
@@ -112,7 +110,8 @@ static Fx body_effects(Analyser *a, const Clause *clause, const Lambda *library)
   Fx fx = {0};
   walk(a, &fx, clause->body);
   if (role == ROLE_STREAM || role == ROLE_SINK) {
-    if (fx.bits & FX_UNKNOWN) fx.bits = (fx.bits & ~FX_UNKNOWN) | FX_INPUT;
+    if (fx.bits & FX_UNKNOWN)
+      fx.bits = (fx.bits & ~FX_UNKNOWN) | (a->has_active_sequences ? FX_INPUT : 0);
     fx.bits = (fx.bits | FX_FAIL) & ~(role == ROLE_STREAM ? FX_IO | FX_RAISE : 0U);
     fx.writes = 0;
   } else if (library && evident_count(clause->body) == COUNT_NONE) {
@@ -307,45 +306,4 @@ static void walk(Analyser *a, Fx *fx, Expr *e) {
 
 void add_effects(Analyser *a, Fx *fx, Expr *e) {
   if (!ir_is_atom(e) && e->kind != EXPR_LAMBDA && call_role(e) != ROLE_STREAM) walk(a, fx, e);
-}
-
-// ---- Questions ----
-
-static bool touches(const Fx *fx, TouchKind how) {
-  for (int i = 0; i < fx->touch_count; i++)
-    if (fx->touches[i].how == how) return true;
-  return false;
-}
-
-bool fx_may(const Fx *fx, unsigned bits) {
-  return fx->bits & (bits | FX_UNKNOWN) || touches(fx, TOUCH_CALL);
-}
-
-bool fx_acts(const Fx *fx) {
-  return fx_may(fx, FX_IO | FX_OPAQUE) || fx->writes || touches(fx, TOUCH_WRITE);
-}
-
-bool fx_is_pure(const Fx *fx) {
-  return !fx_acts(fx) && !(fx->bits & FX_INPUT) && !fx->reads && !touches(fx, TOUCH_READ);
-}
-
-// Might `fx` write an object of these kinds that `var` holds? A NULL `var` stands for any.
-static bool may_write(const Fx *fx, const Var *var, Kinds kinds, bool (*is_private)(const Var *)) {
-  // An unknown procedure might be a closure over any variable.
-  if (fx_may(fx, 0) || fx->writes & kinds) return true;
-  for (const Touch *touch = fx->touches; touch < fx->touches + fx->touch_count; touch++) {
-    if (touch->how != TOUCH_WRITE || !(touch->kinds & kinds)) continue;
-    if (touch->var == var) return true;
-    if (is_private(touch->var) || (var && is_private(var))) continue;
-    if (!var || !is_fresh(var) || !is_fresh(touch->var)) return true;
-  }
-  return false;
-}
-
-bool fx_disturbs(const Fx *writer, const Fx *reader, bool (*is_private)(const Var *var)) {
-  if (reader->reads && may_write(writer, NULL, reader->reads, is_private)) return true;
-  for (const Touch *touch = reader->touches; touch < reader->touches + reader->touch_count; touch++)
-    if (touch->how == TOUCH_READ && may_write(writer, touch->var, touch->kinds, is_private))
-      return true;
-  return false;
 }

@@ -31,7 +31,10 @@ typedef struct {
 
 // Remembers the effects of functions and streams.
 typedef struct Analyser Analyser;
-Analyser *analyser_new(Ctx *cx);
+// `has_active_sequences` tells whether walking a sequence of unknown kind might have effects.
+Analyser *analyser_new(Ctx *cx, bool has_active_sequences);
+// Can the program make a port, or a sequence that runs code as it is walked?
+bool makes_active_sequences(Expr *program);
 
 // Each adds to `fx`. These are the effects of evaluating `e`:
 void add_effects(Analyser *a, Fx *fx, Expr *e);

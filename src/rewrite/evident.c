@@ -132,6 +132,10 @@ Effects prim_effects(const Expr *e) {
   return effects;
 }
 
+bool is_fresh(const Var *var) {
+  return var->value && var->value->kind == EXPR_PRIM && prim_effects(var->value) & FX_NEW;
+}
+
 typedef struct {
   int count, effort;
   GHashTable *entered; // clauses; a recursive call adds nothing to what their other tails give

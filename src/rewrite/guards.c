@@ -3,6 +3,10 @@
 
 static const char keep_pure[] = "keep output and assignment in the last stage of the pipeline";
 
+static const Obstacle might_be_port = {
+    "it walks a sequence that might be a port, which has to be read to its end first",
+    "name the kind of sequence, as with `in-list` or `in-vector`"};
+
 static bool is_private(const Var *var) {
   const Binding *binding = var->scratch;
   return ir_is_prim(var->value, PRIM_BOX) && binding->accesses == var->uses;
@@ -30,9 +34,7 @@ Obstacle reordering_obstacle(const Fx *moved, const Fx *other) {
   if (moved->bits & (FX_FAIL | FX_RAISE | FX_INPUT) && fx_may(other, FX_IO))
     return (Obstacle){"it might fail, and there may be output before its result is used",
                       "use the list before any other input or output"};
-  if (moved->bits & other->bits & FX_INPUT)
-    return (Obstacle){"it walks a sequence that might be a port, as does the code after it",
-                      "name the kind of sequence, as with `in-list` or `in-vector`"};
+  if (moved->bits & other->bits & FX_INPUT) return might_be_port;
   if (fx_disturbs(other, moved, is_private))
     return (Obstacle){"it reads something that may change before its result is used",
                       "use the list before the assignment"};
@@ -59,7 +61,7 @@ Obstacle moving_obstacle(Engine *engine, const Var *var) {
   if (call_role(var->value) == ROLE_STREAM) return (Obstacle){0};
   Statement *path = &g_array_index(engine->path, Statement, 0);
   const Fx *moved = statement_effects(engine, &path[binding->position]);
-  unsigned kept = call_role(var->value) == ROLE_PLAIN ? FX_FAIL | FX_RAISE : FX_RAISE;
+  unsigned kept = call_role(var->value) == ROLE_PLAIN ? FX_FAIL | FX_RAISE : FX_RAISE | FX_INPUT;
   if (binding->branch != engine->branch && (fx_acts(moved) || moved->bits & kept))
     return (Obstacle){"it has effects or may raise an error, and only one branch uses its result",
                       "build the list inside that branch"};
@@ -80,9 +82,8 @@ static Obstacle stage_obstacle(Engine *engine, const Fx *delayed, Expr *stage, c
   if (delayed->bits & FX_RAISE && ((callee && callee->stops) || fx_may(&fx, FX_EXIT)))
     return (Obstacle){"it may raise an error for an element that a later stage would not ask for",
                       "check the elements after the stage that stops early"};
-  if (delayed->bits & FX_INPUT && fx_may(&fx, FX_INPUT | FX_IO))
-    return (Obstacle){"it walks a sequence that might be a port, which a later stage might use",
-                      "name the kind of sequence, as with `in-list` or `in-vector`"};
+  if (delayed->bits & FX_INPUT && ((callee && callee->stops) || fx_may(&fx, FX_INPUT | FX_IO)))
+    return might_be_port;
   if (fx_disturbs(&fx, delayed, is_private))
     return (Obstacle){"it reads something that a later stage may change",
                       "have the later stage write to another object"};
@@ -154,8 +155,9 @@ static bool can_delay(Engine *engine, Match *match, Expr *stream) {
 static bool is_pure(Engine *engine, Match *match, Expr *atom) {
   Fx fx = latent_effects(engine, atom);
   if (fx_is_pure(&fx)) return true;
-  match->obstacle =
-      fx_acts(&fx) ? action_obstacle(&fx) : (Obstacle){"it reads something that can change", NULL};
+  match->obstacle = fx_acts(&fx)         ? action_obstacle(&fx)
+                    : fx.bits & FX_INPUT ? might_be_port
+                                         : (Obstacle){"it reads something that can change", NULL};
   return false;
 }
 

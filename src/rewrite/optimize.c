@@ -30,11 +30,12 @@ static void run_sharing(Engine *engine, Expr **e) {
   }
 }
 
-Expr *rewrite_program(Ctx *cx, Expr *program) {
+static Expr *rewrite(Ctx *cx, Expr *program, bool has_active_sequences) {
   int errors = cx->errors;
   g_autoptr(GArray) path = g_array_new(false, false, sizeof(Statement));
   g_autoptr(GHashTable) obstacles = g_hash_table_new(NULL, NULL);
-  Engine engine = {cx, rules_load(cx), analyser_new(cx), .path = path, .obstacles = obstacles};
+  Engine engine = {cx, rules_load(cx), analyser_new(cx, has_active_sequences), .path = path,
+                   .obstacles = obstacles};
   if (!engine.rules) return NULL;
   program = simplify(cx, program, KEEP_OPERATIONS);
 
@@ -50,6 +51,10 @@ Expr *rewrite_program(Ctx *cx, Expr *program) {
   if (engine.fired) program = simplify(cx, program, KEEP_OPERATIONS);
   report_unfused(cx, program, obstacles);
   return cx->errors == errors ? program : NULL;
+}
+
+Expr *rewrite_program(Ctx *cx, Expr *program) {
+  return rewrite(cx, program, makes_active_sequences(program));
 }
 
 // ---- The prelude functions that stay as calls ----
@@ -71,7 +76,7 @@ static Expr *optimize_function(Ctx *cx, Var *function) {
   g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);
   Expr *e = ir_clone(cx, summary->source, renames, NULL);
   if (function->library->role == ROLE_PLAIN && summary->mentions_operation)
-    e = rewrite_program(cx, e);
+    e = rewrite(cx, e, true);
   return e ? simplify(cx, e, INLINE_STREAMS) : NULL;
 }
 

@@ -16,12 +16,19 @@ bool contify(Ctx *cx, Expr **e, Var *self);
 // whether anything changed.
 bool thread_tests(Ctx *cx, Expr **e);
 
+// Gives a label the parts of a pair or struct that is made only to be passed to it. Tells whether
+// anything changed.
+bool unpack_parameters(Ctx *cx, Expr **e);
+
 // Moves parts of a long top level into functions of their own.
 Expr *outline_top_level(Ctx *cx, Expr *program);
+
+// ---- Constructors (labels.c) ----
 
 Label *new_label(Ctx *cx, Params params, Expr *body);
 Expr *new_join(Ctx *cx, Label *label, Expr *scope);
 Expr *new_jump(Ctx *cx, const Origin *at, Label *label, int count, Expr *const *args);
+Params new_temporaries(Ctx *cx, int count);
 // New variables with the same names.
 Params fresh_params(Ctx *cx, const Params *params);
 // The variables of `params`, the rest apart, as operands.

@@ -232,6 +232,7 @@ Expr *simplify(Ctx *cx, Expr *e, Stage stage) {
     split_letrecs(cx, &e);
     changed |= contify(cx, &e, NULL);
     changed |= thread_tests(cx, &e);
+    changed |= stage == INLINE_STREAMS && unpack_parameters(cx, &e);
     if (!changed) break;
     int fuel = BASE_FUEL + FUEL_PER_NODE * survey(cx, e);
     Simplifier s = {cx, stage, pending, tested, .fuel = fuel, .loop_start = -1};

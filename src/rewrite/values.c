@@ -18,12 +18,6 @@ bool bind_evident_values(Simplifier *s, Frame *frame, const Params *params, Expr
   return true;
 }
 
-static Params temporaries(Ctx *cx, int count) {
-  Params params = {count, NEW_ARRAY(cx, Var *, count), NULL};
-  for (int i = 0; i < count; i++) params.vars[i] = ir_new_var(cx, "t");
-  return params;
-}
-
 // The arms of a conditional that gives different numbers of values, with a label for each number.
 typedef struct {
   Ctx *cx;
@@ -39,7 +33,7 @@ static Label *label_for(Arms *arms, int count) {
   arms->failed |= !fits(arms->params, count) || arms->label_count == MAX_COUNTS;
   if (arms->failed) return NULL;
   return arms->labels[arms->label_count++] =
-             new_label(arms->cx, temporaries(arms->cx, count), NULL);
+             new_label(arms->cx, new_temporaries(arms->cx, count), NULL);
 }
 
 static void plan_arm(Expr **tail, void *arms) {
@@ -55,7 +49,7 @@ static void redirect_arm(Expr **tail, void *data) {
   Block block = {0};
   Expr **args = ir_is_atom(value) ? &value : value->args;
   if (!ir_is_atom(value) && !ir_is_prim(value, PRIM_VALUES)) {
-    Params results = temporaries(arms->cx, count);
+    Params results = new_temporaries(arms->cx, count);
     block_let(arms->cx, &block, &results, value);
     args = param_atoms(arms->cx, &results);
   }
@@ -89,7 +83,7 @@ Expr *simplify_rest_let(Simplifier *s, Expr *let, Expr *value, Frame *frame) {
   if (bind_evident_values(s, inner, params, value)) return simplify_open(s, let->let.body, inner);
   int count = evident_count(value);
   if (fits(params, count)) {
-    Params results = temporaries(s->cx, count);
+    Params results = new_temporaries(s->cx, count);
     pend_let(s, &results, value);
     bind_values(s, inner, params, count, param_atoms(s->cx, &results));
   } else {
