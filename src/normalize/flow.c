@@ -18,15 +18,6 @@ static bool has_keyword(SyntaxList arguments) {
   return false;
 }
 
-static SyntaxList named_arguments(Flow *f, SyntaxList arguments) {
-  SyntaxList names = {0};
-  for (int i = 0; i < arguments.count; i++) {
-    Syntax argument = arguments.items[i];
-    syntax_add(f->x, &names, argument->kind == DATUM_KEYWORD ? argument : flow_name(f, argument));
-  }
-  return names;
-}
-
 static Syntax credited_call(Flow *f, Syntax function, Syntax call, Values in) {
   const char *name = syntax_is_identifier(function) ? function->symbol.name : NULL;
   return syntax_credit(f->x, call, name, in.hint);
@@ -38,7 +29,7 @@ static Syntax direct_call(Flow *f, Syntax function, SyntaxList before, Values in
                        FLOW_SYNTAX(f, "(~ ~@ ~@ ~@)", function, before, in.known, after), in);
 }
 
-// The inputs end in a list. The positional arguments of `after` are appended to it.
+// The positional arguments of `after` are appended to the list of the inputs.
 static Syntax spreading_call(Flow *f, Syntax function, SyntaxList before, Values in,
                              SyntaxList after) {
   SyntaxList options = {0}, positional = {0};
@@ -47,9 +38,8 @@ static Syntax spreading_call(Flow *f, Syntax function, SyntaxList before, Values
                      (i > 0 && after.items[i - 1]->kind == DATUM_KEYWORD);
     syntax_add(f->x, is_option ? &options : &positional, after.items[i]);
   }
-  Syntax list = positional.count == 0 ? in.more
-                                      : FLOW_SYNTAX(f, "(append ~ ~)", in.more,
-                                                    values_list(f, values_known(positional)));
+  Syntax list = values_list(f, values_known(positional));
+  if (in.more) list = positional.count ? FLOW_SYNTAX(f, "(append ~ ~)", in.more, list) : in.more;
   Syntax apply = FLOW_SYNTAX(f, options.count > 0 || has_keyword(before) ? "apply" : "%apply");
   Syntax call =
       FLOW_SYNTAX(f, "(~ ~ ~@ ~@ ~@ ~)", apply, function, before, in.known, options, list);
@@ -57,14 +47,16 @@ static Syntax spreading_call(Flow *f, Syntax function, SyntaxList before, Values
 }
 
 Values flow_call(Flow *f, Syntax function, SyntaxList before, Values in, SyntaxList after) {
-  if (!in.more) return values_pending(direct_call(f, function, before, in, after), UNKNOWN_COUNT);
-  if (after.count == 0 && !has_keyword(before))
+  // A direct call with keywords is checked as it is compiled, but this one may never be reached.
+  bool has_keywords = has_keyword(before) || has_keyword(after);
+  if (has_keywords || (in.more && after.count == 0))
     return values_pending(spreading_call(f, function, before, in, after), UNKNOWN_COUNT);
+  if (!in.more) return values_pending(direct_call(f, function, before, in, after), UNKNOWN_COUNT);
 
   // The list usually has one value. The simplifier can see that, but not through an `append`.
   if (!syntax_is_identifier(function)) function = flow_name(f, function);
-  before = named_arguments(f, before);
-  after = named_arguments(f, after);
+  before = flow_gen(f, before, in).known;
+  after = flow_gen(f, after, in).known;
   Values single = in;
   single.known = syntax_items(FLOW_SYNTAX(f, "(~@ (car ~))", in.known, in.more), 0);
   return values_pending(FLOW_SYNTAX(f, "(%if-single ~ ~ ~)", in.more,

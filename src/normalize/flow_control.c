@@ -130,18 +130,25 @@ Values flow_one_of(Flow *f, SyntaxList expressions, Values in) {
 
 // ---- Folds ----
 
+// A function that is given one accumulator is taken to give one back.
+static bool keeps_one_accumulator(Flow *f, Syntax step) {
+  Flow trial = flow_inner(f, MADE_EACH_TIME);
+  Values out = flow_compile(&trial, step, values_known(flow_variables(f, 2)));
+  return values_count(out) == 1 || (out.pending && out.pending_count == UNKNOWN_COUNT);
+}
+
 // With one accumulator this is the list fold `fold`. Several are kept in a list.
 static Values fold_values(Flow *f, Syntax fold, SyntaxList operands, Values in) {
   Syntax step = operands.items[0], list = values_list(f, in);
   int count = 1;
-  Syntax start = operands.count == 1
-                     ? flow_expression(f, MADE_EACH_TIME, step, (Values){0}, NULL)
-                     : flow_expression(f, MADE_EACH_TIME, operands.items[1], (Values){0}, &count);
+  Syntax start = flow_expression(f, MADE_EACH_TIME, operands.items[operands.count - 1], (Values){0},
+                                 operands.count == 2 ? &count : NULL);
   Values initial = values_settle(f, values_pending(start, count));
-  if (count != 1) step = FLOW_SYNTAX(f, "(~> (== _ △) ~ ▽)", step);
+  bool single = count == 1 && keeps_one_accumulator(f, step);
+  if (!single) step = FLOW_SYNTAX(f, "(~> (== _ △) ~ ▽)", step);
   Syntax call = FLOW_SYNTAX(f, "(~ ~ ~ ~)", fold, flow_function(f, MADE_EACH_TIME, step, 2, NULL),
-                            count == 1 ? initial.known.items[0] : values_list(f, initial), list);
-  return (count == 1 ? values_one : values_from_list)(f, flow_credit(f, call));
+                            single ? initial.known.items[0] : values_list(f, initial), list);
+  return (single ? values_one : values_from_list)(f, flow_credit(f, call));
 }
 
 Values flow_fold_left(Flow *f, SyntaxList operands, Values in) {
