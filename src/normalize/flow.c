@@ -23,12 +23,6 @@ static Syntax credited_call(Flow *f, Syntax function, Syntax call, Values in) {
   return syntax_credit(f->x, call, name, in.hint);
 }
 
-static Syntax direct_call(Flow *f, Syntax function, SyntaxList before, Values in,
-                          SyntaxList after) {
-  return credited_call(f, function,
-                       FLOW_SYNTAX(f, "(~ ~@ ~@ ~@)", function, before, in.known, after), in);
-}
-
 // The positional arguments of `after` are appended to the list of the inputs.
 static Syntax spreading_call(Flow *f, Syntax function, SyntaxList before, Values in,
                              SyntaxList after) {
@@ -41,28 +35,15 @@ static Syntax spreading_call(Flow *f, Syntax function, SyntaxList before, Values
   Syntax list = values_list(f, values_known(positional));
   if (in.more) list = positional.count ? FLOW_SYNTAX(f, "(append ~ ~)", in.more, list) : in.more;
   Syntax apply = FLOW_SYNTAX(f, options.count > 0 || has_keyword(before) ? "apply" : "%apply");
-  Syntax call =
-      FLOW_SYNTAX(f, "(~ ~ ~@ ~@ ~@ ~)", apply, function, before, in.known, options, list);
-  return credited_call(f, function, call, in);
+  return FLOW_SYNTAX(f, "(~ ~ ~@ ~@ ~@ ~)", apply, function, before, in.known, options, list);
 }
 
 Values flow_call(Flow *f, Syntax function, SyntaxList before, Values in, SyntaxList after) {
   // A direct call with keywords is checked as it is compiled, but this one may never be reached.
-  bool has_keywords = has_keyword(before) || has_keyword(after);
-  if (has_keywords || (in.more && after.count == 0))
-    return values_pending(spreading_call(f, function, before, in, after), UNKNOWN_COUNT);
-  if (!in.more) return values_pending(direct_call(f, function, before, in, after), UNKNOWN_COUNT);
-
-  // The list usually has one value. The simplifier can see that, but not through an `append`.
-  if (!syntax_is_identifier(function)) function = flow_name(f, function);
-  before = flow_gen(f, before, in).known;
-  after = flow_gen(f, after, in).known;
-  Values single = in;
-  single.known = syntax_items(FLOW_SYNTAX(f, "(~@ (car ~))", in.known, in.more), 0);
-  return values_pending(FLOW_SYNTAX(f, "(%if-single ~ ~ ~)", in.more,
-                                    direct_call(f, function, before, single, after),
-                                    spreading_call(f, function, before, in, after)),
-                        UNKNOWN_COUNT);
+  Syntax call = in.more || has_keyword(before) || has_keyword(after)
+                    ? spreading_call(f, function, before, in, after)
+                    : FLOW_SYNTAX(f, "(~ ~@ ~@ ~@)", function, before, in.known, after);
+  return values_pending(credited_call(f, function, call, in), UNKNOWN_COUNT);
 }
 
 // What to suggest when `function` fails with the inputs on the side that this arrow puts them.

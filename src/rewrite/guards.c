@@ -178,7 +178,8 @@ static bool is_integer(G_GNUC_UNUSED Engine *engine, G_GNUC_UNUSED Match *match,
 }
 
 static bool is_collected(G_GNUC_UNUSED Engine *engine, G_GNUC_UNUSED Match *match, Expr *atom) {
-  return call_role(evident_value(atom)) == ROLE_SINK;
+  Role role = call_role(evident_value(atom));
+  return role == ROLE_SINK || role == ROLE_OPERATION;
 }
 
 static const struct {
