@@ -106,7 +106,7 @@ Values values_append(Flow *f, Values front, Values back) {
   if (values_count(back) == 0) return front;
   if (front.more) {
     front.more =
-        flow_name(f, FLOW_SYNTAX(f, "(append ~ ~)", front.more, values_list(f, back)));
+        flow_name(f, FLOW_SYNTAX(f, "(%append-values ~ ~)", front.more, values_list(f, back)));
     return front;
   }
   SyntaxList known = {0};
