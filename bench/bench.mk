@@ -1,6 +1,6 @@
 # The benchmarks, and the programs that weft is measured against. docs/benchmarks.md describes them.
 
-BENCHMARKS := pipelines programs costs
+BENCHMARKS := pipelines shapes programs costs
 ROUNDS ?= 3
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)
@@ -37,5 +37,15 @@ build/bench/%/rayon: bench/peers/rayon/Cargo.toml bench/peers/rayon/src/main.rs
 	    --config 'source.debian.directory="$(PEER_CRATES)"' && \
 	  cp $@-project/target/release/yardstick-rayon $@
 
-build/bench/%/weft: bench/workloads.weft build/weft
+build/bench/%/weft: bench/workloads.weft bench/harness.weft build/weft
+	$(call step,WEFT) build/weft --cpu $* -o $@ $<
+
+# Nothing there reads errno, and sqrt does not vectorise while it must be set.
+build/bench/%/shapes-gcc: bench/peers/shapes.c bench/peers/harness.h
+	$(call step,CC) gcc $(PEER_FLAGS) -fno-math-errno -fopenmp -o $@ $< -lm
+
+build/bench/%/shapes-clang: bench/peers/shapes.c bench/peers/harness.h
+	$(call step,CC) clang-$(LLVM_VERSION) $(PEER_FLAGS) -fno-math-errno -Wno-pass-failed -fopenmp -o $@ $< -lm
+
+build/bench/%/shapes-weft: bench/shapes.weft bench/harness.weft build/weft
 	$(call step,WEFT) build/weft --cpu $* -o $@ $<

@@ -2,6 +2,7 @@
 import math
 import sys
 from statistics import geometric_mean
+from typing import NamedTuple
 
 from chart import ratio_chart
 from common import (BUILD, CORES, ROOT, Failure, chosen, cpu_info, milliseconds, parse_options,
@@ -31,6 +32,14 @@ NEEDS = {"gcc": "gcc", "clang": "clang-19 and libomp-19-dev", "rayon": "cargo an
 LIMIT_FEATURES = {"avx512f", "avx512dq", "avx512bw", "avx512ifma"}
 
 
+class Suite(NamedTuple):
+    name: str
+    prefix: str  # of its programs in build/bench/CPU/
+    workloads: dict
+    rivals: list
+    targets: list
+
+
 def environment(cpu):
     threads = {f"{library}_NUM_THREADS": str(CORES) for library in ["OMP", "RAYON", "NUMBA"]}
     numba_cpu = {} if cpu == "native" else {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": ""}
@@ -49,18 +58,18 @@ def python_with_numba():
     raise Failure("no Python has Numba")
 
 
-def build(program, cpu):
+def build(suite, program, cpu):
     """The commands of which the fastest stands for the program."""
     if program == "numba":
         return [[python_with_numba(), ROOT / "bench/peers/numba_peer.py"]]
     names = ["limit-gcc", "limit-clang"] if program == "limit" else [program]
-    paths = [BUILD / cpu / name for name in names]
+    paths = [BUILD / cpu / (suite.prefix + name) for name in names]
     run(["make", *(path.relative_to(ROOT) for path in paths)])
     return [[path] for path in paths]
 
 
-def build_all(programs, cpu, notes):
-    commands = {"weft": build("weft", cpu)}
+def build_all(suite, programs, cpu, notes):
+    commands = {"weft": build(suite, "weft", cpu)}
     for program in programs:
         if program == "weft" or (program == "limit" and cpu != "native"):
             continue
@@ -68,7 +77,7 @@ def build_all(programs, cpu, notes):
             notes.append("Left out: limit, which needs AVX-512 and two cores (`taskset -c 0,1`).")
             continue
         try:
-            commands[program] = build(program, cpu)
+            commands[program] = build(suite, program, cpu)
         except Failure as failure:
             progress(failure)
             notes.append(f"Left out: {program}, which needs Debian's {NEEDS[program]}.")
@@ -79,9 +88,8 @@ def agree(a, b):
     return math.isclose(float(a), float(b), rel_tol=1e-9) if "." in a + b else a == b
 
 
-def measure(commands, cpu, workload, size, rounds):
+def measure(commands, cpu, workload, n, repetitions, rounds):
     """Each program's best time. They take turns, so that a noisy moment is shared."""
-    n, repetitions = WORKLOADS[workload][SIZES.index(size)]
     times, checksums = {}, {}
     for _ in range(rounds):
         for program, variants in commands.items():
@@ -109,9 +117,9 @@ def mean(measure_of, cells):
     return geometric_mean(values) if values and all(values) else None
 
 
-def tables(results, programs):
+def tables(suite, results, programs):
     ratios = {"best peer / weft": speedup, **({"weft / limit": gap} if "limit" in programs else {})}
-    rows = [[workload, f"{WORKLOADS[workload][SIZES.index(size)][0]:,}",
+    rows = [[workload, f"{suite.workloads[workload][SIZES.index(size)][0]:,}",
              *(milliseconds(times[program]) for program in programs),
              *(ratio(of(times)) for of in ratios.values())]
             for (workload, size), times in results.items()]
@@ -123,42 +131,45 @@ def tables(results, programs):
             table(["geometric mean", "cells", *ratios], means)]
 
 
-def write_chart(target, results):
+def write_chart(suite, target, results):
     groups = {}
     for (workload, size), times in results.items():
         if speedup(times):
             groups.setdefault(workload, {})[size] = speedup(times)
     if groups:
         title = f"weft's speed over the best peer of each cell ({target}, {CORES} cores)"
-        (BUILD / f"pipelines-{target}.svg").write_text(ratio_chart(title, SIZES, groups))
+        (BUILD / f"{suite.name}-{target}.svg").write_text(ratio_chart(title, SIZES, groups))
 
 
-def measure_target(target, options, failures):
+def measure_target(suite, target, options, failures):
     notes, results = [], {}
-    commands = build_all(chosen(["weft", *PEERS, "limit"], options), CPUS[target], notes)
-    for workload in chosen(WORKLOADS, options):
+    commands = build_all(suite, chosen(["weft", *suite.rivals], options), CPUS[target], notes)
+    for workload in chosen(suite.workloads, options):
         for size in chosen(SIZES, options):
             try:
-                times = measure(commands, CPUS[target], workload, size, options.rounds)
+                n, repetitions = suite.workloads[workload][SIZES.index(size)]
+                times = measure(commands, CPUS[target], workload, n, repetitions, options.rounds)
             except Failure as failure:
                 failures.append(failure)
                 continue
             results[workload, size] = times
             progress(f"{target} {workload} {size}: {milliseconds(times['weft'])} ms")
-    write_chart(target, results)
-    return [f"### Pipelines, {target} (milliseconds)", *tables(results, list(commands)), *notes]
+    write_chart(suite, target, results)
+    title = f"### {suite.name.capitalize()}, {target} (milliseconds)"
+    return [title, *tables(suite, results, list(commands)), *notes]
 
 
-def main():
-    options = parse_options(__doc__, [*WORKLOADS, *SIZES, *CPUS, "weft", *PEERS, "limit"])
+def main(description, suite):
+    options = parse_options(description,
+                            [*suite.workloads, *SIZES, *suite.targets, "weft", *suite.rivals])
     paragraphs, failures = [], []
-    for target in chosen(CPUS, options):
+    for target in chosen(suite.targets, options):
         try:
-            paragraphs += measure_target(target, options, failures)
+            paragraphs += measure_target(suite, target, options, failures)
         except Failure as failure:
             failures.append(failure)
-    report("pipelines", options, paragraphs, failures)
+    report(suite.name, options, paragraphs, failures)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, Suite("pipelines", "", WORKLOADS, [*PEERS, "limit"], list(CPUS)))
