@@ -33,7 +33,8 @@ static Syntax spreading_call(Flow *f, Syntax function, SyntaxList before, Values
     syntax_add(f->x, is_option ? &options : &positional, after.items[i]);
   }
   Syntax list = values_list(f, values_known(positional));
-  if (in.more) list = positional.count ? FLOW_SYNTAX(f, "(%append-values ~ ~)", in.more, list) : in.more;
+  if (in.more)
+    list = positional.count ? FLOW_SYNTAX(f, "(%append-values ~ ~)", in.more, list) : in.more;
   Syntax apply = FLOW_SYNTAX(f, options.count > 0 || has_keyword(before) ? "apply" : "%apply");
   return FLOW_SYNTAX(f, "(~ ~ ~@ ~@ ~@ ~)", apply, function, before, in.known, options, list);
 }
