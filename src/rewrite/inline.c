@@ -5,6 +5,7 @@ enum {
   MAX_GENERATION = 40,
   FULL_FUNCTION = 1500, // nodes; LLVM's time grows faster than a function does
   FULL_LOOP = 600,
+  SHORT_VARIADIC = 45,
   MAX_COPIED = 1200, // nodes in all the copies of one of the program's functions
 };
 
@@ -57,8 +58,11 @@ static bool comes_from_pipeline(Simplifier *s, const Expr *argument) {
   const Expr *call = evident_value(argument);
   if (call->kind != EXPR_CALL || call->call.spreads) return false;
   if (call_role(call) != ROLE_PLAIN) return true;
-  const Closure *maker = closure_of(call->args[0]);
-  return maker && callee_weight(s, call->args[0], 0, EAGER_FAVOURED).has_pipeline;
+  const Lambda *maker =
+      closure_of(call->args[0]) || library_callee(call) ? evident_lambda(call->args[0]) : NULL;
+  const Clause *clause = maker ? ir_clause_for(maker, call->arg_count - 1) : NULL;
+  return clause && callee_weight(s, call->args[0], (int)(clause - maker->clauses), EAGER_FAVOURED)
+                       .has_pipeline;
 }
 
 static bool has_few_copies(const CallSite *site, Weight weight) {
@@ -71,10 +75,12 @@ static bool is_favoured(Simplifier *s, const CallSite *site) {
   Weight weight = weight_of(s, site, EAGER_FAVOURED);
   if (weight.nodes > weight_limits[EAGER_FAVOURED]) return false;
   if (weight.has_pipeline && s->stage == KEEP_OPERATIONS &&
-      (!site->closure || s->is_piped || any_argument(s, site, comes_from_pipeline)))
+      (s->is_piped || any_argument(s, site, comes_from_pipeline)))
     return true;
-  if (!site->closure && weight.allocates && !weight.has_pipeline) return true;
-  if (!site->closure && site->lambda->clauses[site->clause].params.rest) return true;
+  if (!site->closure && weight.allocates) return true;
+  if (!site->closure && site->lambda->clauses[site->clause].params.rest && !weight.has_pipeline &&
+      weight.nodes <= SHORT_VARIADIC)
+    return true;
   return any_argument(s, site, is_procedure) && has_few_copies(site, weight);
 }
 

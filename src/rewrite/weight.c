@@ -35,13 +35,18 @@ static int callee_nodes(Scale *scale, const Expr *callee, int argument_count) {
   if (!chosen || !(callee->var->library || closure_of(callee))) return CALL_WEIGHT;
   int clause = (int)(chosen - lambda->clauses);
   bool is_stage = lambda->role != ROLE_PLAIN;
-  scale->weight.has_pipeline |= is_stage;
-  if (callee_is_recursive(scale->s, callee, clause))
-    return scale->eagerness == EAGER_HOT && closure_of(callee) ? TOO_HEAVY
-           : is_stage                                          ? PIPELINE_WEIGHT
-                                                               : CALL_WEIGHT;
+
+  bool is_recursive = callee_is_recursive(scale->s, callee, clause);
+  if (is_recursive && !is_stage)
+    return scale->eagerness == EAGER_HOT && closure_of(callee) ? TOO_HEAVY : CALL_WEIGHT;
   Weight weight = callee_weight(scale->s, callee, clause, scale->eagerness);
-  if (is_stage) return MIN(weight.nodes, PIPELINE_WEIGHT);
+  if (is_stage) {
+    if (lambda->role == ROLE_OPERATION && !is_recursive &&
+        weight.nodes <= weight_limits[EAGER_NORMAL])
+      return weight.nodes;
+    scale->weight.has_pipeline = true;
+    return PIPELINE_WEIGHT;
+  }
   if (weight.nodes > weight_limits[scale->eagerness]) return CALL_WEIGHT;
   scale->weight.has_pipeline |= weight.has_pipeline;
   scale->weight.allocates |= weight.allocates;
@@ -61,10 +66,12 @@ static int call_nodes(Scale *scale, const Expr *e) {
   return nodes;
 }
 
+static bool is_local_state(PrimId id) { return id == PRIM_BOX || id == PRIM_BUILDER; }
+
 // Output rules out SIMD, which is the only reason to be eager in a loop.
 static int prim_nodes(Scale *scale, const Expr *e) {
   Effects effects = prim_row(e->prim.id)->effects;
-  scale->weight.allocates |= (effects & FX_NEW) != 0;
+  scale->weight.allocates |= effects & FX_NEW && !is_local_state(e->prim.id);
   if (scale->eagerness == EAGER_HOT && effects & FX_IO && e->prim.id != PRIM_BLACK_BOX)
     return TOO_HEAVY;
   return e->prim.id == PRIM_IS ? 0 : 1; // inference settles most of these
