@@ -228,6 +228,21 @@ static bool is_counted_elsewhere(const Analyser *a, const Var *stream) {
          (a->in_stage && value && value->kind == EXPR_CALL && !library_callee(value));
 }
 
+// A choice among atoms, such as that of an optional argument and its default.
+static bool is_choice(const Expr *e) {
+  return e && e->kind == EXPR_IF && (ir_is_atom(e->branch.then) || is_choice(e->branch.then)) &&
+         (ir_is_atom(e->branch.otherwise) || is_choice(e->branch.otherwise));
+}
+
+static void add_choice(Analyser *a, Fx *fx, Expr *e) {
+  if (ir_is_atom(e)) {
+    add_latent_effects(a, fx, e);
+  } else {
+    add_choice(a, fx, e->branch.then);
+    add_choice(a, fx, e->branch.otherwise);
+  }
+}
+
 void add_latent_effects(Analyser *a, Fx *fx, Expr *atom) {
   atom = original(atom);
   Expr *value = atom->kind == EXPR_VAR ? atom->var->value : NULL;
@@ -237,6 +252,8 @@ void add_latent_effects(Analyser *a, Fx *fx, Expr *atom) {
     fx->bits |= FX_FAIL;
   } else if (value && call_role(value) == ROLE_STREAM) {
     add_stream(a, fx, value);
+  } else if (is_choice(value)) {
+    add_choice(a, fx, value);
   } else if (!is_counted_elsewhere(a, atom->var)) {
     add_touch(fx, (Touch){atom->var, TOUCH_CALL, 0});
   }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LONGEST_EVIDENT_LIST = 64, COUNTING_EFFORT = 400 };
+enum { LONGEST_EVIDENT_LIST = 64, COUNTING_EFFORT = 400, FRESHNESS_DEPTH = 3 };
 
 const Expr *evident_value(const Expr *e) {
   while (e->kind == EXPR_VAR && e->var->value) e = e->var->value;
@@ -132,9 +132,31 @@ Effects prim_effects(const Expr *e) {
   return effects;
 }
 
-bool is_fresh(const Var *var) {
-  return var->value && var->value->kind == EXPR_PRIM && prim_effects(var->value) & FX_NEW;
+typedef struct {
+  bool holds;
+  bool is_library; // so every variable that has a value is the function's own
+  int depth;
+} Freshness;
+
+static bool makes_fresh(const Expr *e, int depth);
+
+static void check_fresh(Expr **tail, void *data) {
+  Freshness *f = data;
+  const Expr *e = f->is_library ? evident_value(*tail) : *tail;
+  f->holds = f->holds && (e->kind == EXPR_JUMP || never_returns(e) || makes_fresh(e, f->depth));
 }
+
+static bool makes_fresh(const Expr *e, int depth) {
+  if (e->kind == EXPR_PRIM) return prim_effects(e) & FX_NEW;
+  if (e->kind != EXPR_CALL || e->call.spreads || depth == 0) return false;
+  const Lambda *callee = evident_lambda(e->args[0]);
+  Clause *clause = callee ? ir_clause_for(callee, e->arg_count - 1) : NULL;
+  Freshness f = {clause != NULL, library_callee(e) != NULL, depth - 1};
+  if (clause) ir_tails(&clause->body, check_fresh, &f);
+  return f.holds;
+}
+
+bool is_fresh(const Var *var) { return var->value && makes_fresh(var->value, FRESHNESS_DEPTH); }
 
 typedef struct {
   int count, effort;

@@ -20,7 +20,7 @@ Expr *constant_atom(Ctx *cx, const Datum *datum);
 bool same_atom(const Expr *a, const Expr *b);
 
 static inline bool is_temporary(const Var *var) { return g_str_equal(var->name, "t"); }
-// Is the variable bound to a new mutable object?
+// Is the variable bound to a new mutable object, perhaps one that a call returns?
 bool is_fresh(const Var *var);
 // Is it a primitive that only fails or exits?
 bool never_returns(const Expr *e);

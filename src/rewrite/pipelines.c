@@ -37,16 +37,31 @@ const char *container_name(const Expr *call) {
   return search.name;
 }
 
-static void find_buffer(Expr *e, void *found) {
-  *(bool *)found |= call_role(e) == ROLE_SINK ? container_name(e) != NULL : is_buffering(e);
+typedef struct {
+  GHashTable *entered;
+  bool found;
+} BufferSearch;
+
+static void search_stage(BufferSearch *search, const Expr *call);
+
+static void find_buffer(Expr *e, void *data) {
+  BufferSearch *search = data;
+  if (call_role(e) == ROLE_SINK) search->found |= container_name(e) != NULL;
+  if (call_role(e) == ROLE_STREAM) search_stage(search, e);
+}
+
+static void search_stage(BufferSearch *search, const Expr *call) {
+  Clause *clause = ir_clause_for(library_callee(call), call->arg_count - 1);
+  if (clause && g_hash_table_add(search->entered, clause))
+    ir_walk(clause->body, find_buffer, search);
 }
 
 bool is_buffering(const Expr *call) {
   if (call_role(call) != ROLE_STREAM && call_role(call) != ROLE_SINK) return false;
-  const Clause *clause = ir_clause_for(library_callee(call), call->arg_count - 1);
-  bool found = false;
-  if (clause) ir_walk(clause->body, find_buffer, &found);
-  return found;
+  g_autoptr(GHashTable) entered = g_hash_table_new(NULL, NULL);
+  BufferSearch search = {entered, false};
+  search_stage(&search, call);
+  return search.found;
 }
 
 Expr *sole_stream_operand(const Expr *call) {
