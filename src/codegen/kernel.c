@@ -118,14 +118,23 @@ static void add_callee_kinds(void *function, G_GNUC_UNUSED void *value, void *ki
   ir_walk(((Function *)function)->body, add_counted_kinds, kinds);
 }
 
-static bool has_counted_input(Gen *g, const KernelCode *code) {
+// A flat array of numbers is one object, and its elements need no counts.
+static bool is_many_objects(const Type *type) {
+  if (type->kinds & KIND_LIST && (type_forms(type) & (FORM_CELLS | 1 << WEFT_BOXED))) return true;
+  if (type_content_kinds(type, KIND_VECTOR) & KINDS_COUNTED) return true;
+  return type->kinds & KINDS_COUNTED &
+             ~(Kinds)(KIND_LIST | KIND_VECTOR | KIND_BYTES | KIND_FRACTION) &&
+         type_is_counted(type);
+}
+
+static bool has_counted_input(const KernelCode *code) {
   FOR_EACH (const Var *, var, code->vars) {
-    if (type_is_counted(type_restrict(g->cx, held_type(var), ~(Kinds)KIND_FRACTION))) return true;
+    if (is_many_objects(held_type(var))) return true;
   }
   return g_hash_table_size(code->kernel->statics);
 }
 
-static uint32_t counting_flags(Gen *g, const KernelCode *code) {
+static uint32_t counting_flags(const KernelCode *code) {
   Kinds counted = 0;
   ir_walk(code->loop->loop.body, add_counted_kinds, &counted);
   g_hash_table_foreach(code->kernel->callees, add_callee_kinds, &counted);
@@ -133,11 +142,11 @@ static uint32_t counting_flags(Gen *g, const KernelCode *code) {
     if (sink_is_slot(&code->kernel->sinks[i]))
       counted |= slot_type(code->kernel->sinks[i].var)->kinds & KINDS_COUNTED;
   if (code->walks->len && code->loop->loop.descending) counted |= KIND_LIST;
-  bool often = counted & ~(Kinds)KIND_FRACTION && has_counted_input(g, code);
+  bool often = counted & ~(Kinds)KIND_FRACTION && has_counted_input(code);
   return (counted ? WEFT_LOOP_COUNTS : 0) | (often ? WEFT_LOOP_COUNTS_OFTEN : 0);
 }
 
-static uint32_t loop_flags(Gen *g, const KernelCode *code, const VectorCode *vector) {
+static uint32_t loop_flags(const KernelCode *code, const VectorCode *vector) {
   const Kernel *kernel = code->kernel;
   bool stores = kernel->sink_count && kernel->sinks[0].kind == SINK_STORE;
   return (kernel->parallel ? WEFT_LOOP_PARALLEL : 0) |
@@ -145,7 +154,7 @@ static uint32_t loop_flags(Gen *g, const KernelCode *code, const VectorCode *vec
          (kernel->regroups_floats ? WEFT_LOOP_FIXED : 0) |
          (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
          (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (stores ? WEFT_LOOP_STORES : 0) |
-         (vector->resumes ? WEFT_LOOP_RESUMES : 0) | counting_flags(g, code);
+         (vector->resumes ? WEFT_LOOP_RESUMES : 0) | counting_flags(code);
 }
 
 static WeftSinkKind runtime_kind(const Sink *sink) {
@@ -188,7 +197,7 @@ static Ref describe(Gen *g, const KernelCode *code, const VectorCode *vector, Re
       integer(g->i32, vector->lanes),
       integer(g->i32, vector->block),
       integer(g->i32, grain(kernel, vector)),
-      integer(g->i32, loop_flags(g, code, vector)),
+      integer(g->i32, loop_flags(code, vector)),
       LLVMConstNull(LLVMArrayType2(g->i32, WEFT_LOOP_DEPTHS)),
   };
   return global(g, LLVMConstStructInContext(g->context, fields, G_N_ELEMENTS(fields), false),

@@ -4,7 +4,7 @@
 enum {
   MAX_TRIALS = 40,
   NARROWEST_GUESS = 24, // narrow lanes are no use if they hold only fewer indices than this
-  WIDE_GUESS = 31,
+  WIDE_GUESS = 30, // twice an index, or one that is offset, is still a cheap factor
   GENERAL_INDEX_BITS = 62,
   REFILLS_IN_A_PIECE = 64, // lanes stand idle at the end of each
   MASKED_PARTS = 3, // the masks of more would not stay in their seven registers
@@ -36,7 +36,7 @@ static Ref emit_refilling_iteration(Simd *s, Ref position, Ref end) {
   need_width(s, FULL_RANGE);
   bind_lanes(s, s->code->loop->loop.index,
              varying_ints(s, indices, (Range){0, (INT64_C(1) << s->plan.guessed_bits) - 1}));
-  simd_refilled_body(s, fresh);
+  emit_into_lanes(s, s->code->loop->loop.body, fresh);
   return intrinsic(g, "llvm.smin", REFS(position, end));
 }
 
@@ -72,6 +72,7 @@ static void emit_vector_loop(Simd *s, Ref count) {
                  with(g, LLVMAnd, binary(g, LLVMSub, end, start), -s->parts * s->lanes));
   guard(s, compare(g, LLVMIntSLT, start, end));
   guard(s, compare_with(g, LLVMIntSLE, descends ? count : end, INT64_C(1) << s->plan.guessed_bits));
+  load_input_arrays(s);
   open_sinks(s, binary(g, LLVMSub, end, start), count);
   if (s->plan.refills) s->waiting = wide_locals(s, integer(s->masks, 0));
   BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);
@@ -115,7 +116,7 @@ static Ref run_trial(Simd *s) {
               kept.summed,
               .values = arena_map(g->cx),
               .needed_width = 8,
-              .refilled = kept.refilled};
+              .refilled = kept.plan.refills};
   LLVMTypeRef type =
       LLVMFunctionType(g->i64, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
   Ref count = open_kernel_function(g, s->code, s->plan.guesses ? "simd" : "simd-general", type),
@@ -163,35 +164,69 @@ static Plan narrowest(Simd *s, Plan wide) {
   return plan;
 }
 
-static bool has_counter(const Simd *s, const Label *label) {
-  for (int i = 0; i < label->params.count; i++) {
-    const Lanes *param = g_hash_table_lookup(s->values, label->params.vars[i]);
-    if (param && param->form == FORM_UNIFORM) return true;
-  }
-  return false;
+typedef struct {
+  const Simd *s;
+  const Label *label;
+  bool found;
+} BoundSearch;
+
+static bool is_uniform(const Simd *s, const Var *var) {
+  const Lanes *v = var ? g_hash_table_lookup(s->values, var) : NULL;
+  return v && v->form == FORM_UNIFORM;
 }
 
-// The one inner loop that is worth refilling: its lanes leave at very different times, since no
-// shared counter bounds it, and nothing after it cares in what order they do.
+static void find_shared_bound(Expr *e, void *data) {
+  BoundSearch *search = data;
+  const Expr *test = e->kind == EXPR_LET ? e->let.value : NULL;
+  if (!test || test->kind != EXPR_PRIM || !type_is(test->type, KINDS_BOOL) ||
+      !is_uniform(search->s, ir_let_var(e)))
+    return;
+  for (int i = 0; i < test->arg_count; i++)
+    for (int j = 0; j < search->label->params.count; j++)
+      search->found |=
+          test->args[i]->kind == EXPR_VAR && test->args[i]->var == search->label->params.vars[j];
+}
+
+// Whether the loop tests a counter that all its lanes share, as the last trial found them.
+static bool has_shared_bound(const Simd *s, const Label *label) {
+  BoundSearch search = {s, label, false};
+  ir_walk(label->body, find_shared_bound, &search);
+  return search.found;
+}
+
+static bool is_bounded(const Expr *e) {
+  bool bounded = true;
+  expr_cost(e, NULL, &bounded);
+  return bounded;
+}
+
+// A loop is worth refilling if its lanes leave at very different times, as they do when no shared
+// counter bounds it. It must be the body's only one, and the body must end with what follows it.
+static const Expr *find_refillable(const Simd *s, const Expr *e) {
+  while (e->kind == EXPR_LET && is_bounded(e->let.value)) e = e->let.body;
+  if (e->kind == EXPR_IF && is_bounded(e->branch.then))
+    return find_refillable(s, e->branch.otherwise);
+  if (e->kind == EXPR_IF && is_bounded(e->branch.otherwise))
+    return find_refillable(s, e->branch.then);
+  if (e->kind == EXPR_LET && (!is_bounded(e->let.body) || (e->let.params && !ir_let_var(e))))
+    return NULL;
+  const Expr *loop = e->kind == EXPR_LET ? e->let.value : e;
+  if (loop->kind != EXPR_JOIN || !loop->join.label->is_loop || !is_bounded(loop->join.scope))
+    return NULL;
+  return g_hash_table_contains(s->divergent, loop->join.label) &&
+                 !has_shared_bound(s, loop->join.label)
+             ? e
+             : NULL;
+}
+
+// Refilled lanes finish out of order, which only folds of integers do not mind.
 static const Expr *loop_to_refill(const Simd *s) {
   const Kernel *kernel = s->code->kernel;
   for (int i = 0; i < kernel->sink_count; i++)
     if (kernel->sinks[i].kind != SINK_FOLD || slot_type(kernel->sinks[i].var)->kinds & KIND_FLOAT)
       return NULL;
-  if (!s->g->machine.has_masks || kernel->may_stop) return NULL;
-  for (const Expr *e = s->code->loop->loop.body; e->kind == EXPR_LET; e = e->let.body) {
-    const Expr *value = e->let.value;
-    bool is_bounded = true;
-    expr_cost(value, NULL, &is_bounded);
-    if (e->let.params && (!ir_let_var(e) || ir_let_var(e)->is_slot)) return NULL;
-    if (is_bounded) continue;
-    bool is_loop = value->kind == EXPR_JOIN && value->join.label->is_loop && e->let.params;
-    return is_loop && g_hash_table_contains(s->divergent, value->join.label) &&
-                   !has_counter(s, value->join.label)
-               ? value
-               : NULL;
-  }
-  return NULL;
+  return s->g->machine.has_masks && !kernel->may_stop ? find_refillable(s, s->code->loop->loop.body)
+                                                      : NULL;
 }
 
 static int parts_for(const Simd *s) {
@@ -211,8 +246,8 @@ VectorCode emit_vector_code(Gen *g, const KernelCode *code) {
   }
   if (report) report->simd = true;
   plan.parts = parts_for(&s);
-  plan.refills = (s.refilled = loop_to_refill(&s));
-  if (plan.refills && !width_needed(&s, plan)) plan.refills = false;
+  plan.refills = loop_to_refill(&s);
+  if (plan.refills && !width_needed(&s, plan)) plan.refills = NULL;
   if (plan.refills) plan.parts = MIN(plan.parts, MASKED_PARTS);
   // Unless its lanes drop out anyway, the first tier leaves the tail to the second.
   Plan first = plan;

@@ -48,6 +48,8 @@ typedef struct Lanes {
   Wide exact; // in a mix, where the double stands for an integer
   Range range;
   Wide real; // if set, the lanes that hold real data, be they active or not
+  Ref data, length; // of an input's array, loaded before the loop
+  Ref source; // if set, the objects' own boxed elements, all of them there to be read
   const Expr *product; // that it is the result of
   const struct Lanes *terms; // the two that it is the sum of, if one is uniform
   const struct Shape *counter; // if it is what this holder held, plus a little
@@ -68,7 +70,7 @@ typedef struct {
   int guessed_bits; // in the index and, in narrow lanes, in other unknown integers
   bool tries_narrow;
   bool masks_tail; // so it needs no scalar code after it
-  bool refills; // lanes that leave its inner loop take new indices at once
+  const Expr *refills; // an inner loop whose lanes take new indices as they leave it, or NULL
   bool totals; // it only adds to a scan's sum
 } Plan;
 
@@ -101,7 +103,7 @@ typedef struct Simd {
   bool may_defer; // to the vector code of an inner loop, when that is long
   const Expr *optional_arm; // may be left to scalar code if it has no vector form
   const Origin *arm_origin; // if set, only for the sake of a node from there
-  const Expr *refilled; // the JOIN whose lanes are refilled
+  const Expr *refilled; // the JOIN whose lanes are refilled, or the LET of its value
   Wide waiting; // places: the lanes that are inside it
   Obstacle refusal;
   jmp_buf refused;
@@ -139,6 +141,7 @@ void flag(Simd *s, Wide wrong);
 void assume_bits(Simd *s, Lanes *v, int bits, bool is_signed, Wide mask);
 void assume_small(Simd *s, Lanes *v, int bits,
                   Wide mask); // with a sign if it is likely to have one
+void narrow_range(Simd *s, Lanes *v, Range assumed); // until the end of the branch
 guint assumption_mark(const Simd *s);
 void forget_assumptions(Simd *s, guint mark);
 void test_flags(Simd *s);
@@ -189,9 +192,10 @@ Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
 Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
                     Wide mask); // simd_division.c
 Lanes simd_element(Simd *s, const Expr *e, Wide mask); // simd_memory.c
+void load_input_arrays(Simd *s);
 Lanes simd_field(Simd *s, const Expr *e, Wide mask);
 Lanes simd_array_length(Simd *s, const Expr *e, Wide mask);
-void simd_refilled_body(Simd *s, Wide fresh); // simd_control.c
+void emit_into_lanes(Simd *s, const Expr *e, Wide mask); // simd_control.c; the value is not needed
 
 // ---- Sinks (simd_sinks.c) ----
 

@@ -61,7 +61,7 @@ static bool is_staged(const Simd *s, const Expr *e) { return s->code->kernel->or
 // Emits the bindings that `e` starts with, and returns what they end in, or NULL if no lane gets
 // there.
 static const Expr *emit_bindings(Simd *s, const Expr *e, Wide mask) {
-  for (; e->kind == EXPR_LET && !is_staged(s, e); e = e->let.body)
+  for (; e->kind == EXPR_LET && !is_staged(s, e) && e != s->refilled; e = e->let.body)
     if (!emit_binding(s, e, mask)) return NULL;
   return e;
 }
@@ -79,6 +79,34 @@ static bool is_abandoned(const Simd *s, const Expr *arm) {
     if (sink && sink->kind != SINK_ORDERED) return true;
     if (arm->kind != EXPR_LET) return false;
   }
+}
+
+static void bound_by(Simd *s, const Expr *atom, Range range) {
+  Lanes *v = atom_lanes(s, atom);
+  if (v->form == FORM_VARYING && v->kind == KINDS_INT) narrow_range(s, v, range);
+}
+
+static bool is_emitted_integer(Simd *s, const Expr *atom) {
+  if (atom->kind == EXPR_VAR && !g_hash_table_contains(s->values, atom->var)) return false;
+  return type_is(atom->type, KINDS_INT) && atom_lanes(s, atom)->form != FORM_NONE;
+}
+
+// Narrows ranges by what holds in the lanes where `e` has this truth.
+static void learn_from(Simd *s, const Expr *e, bool truth) {
+  e = ir_last(e);
+  if (e->kind == EXPR_VAR && e->var->value) learn_from(s, e->var->value, truth);
+  if (e->kind == EXPR_IF && truth && ir_is_false(e->branch.otherwise)) {
+    learn_from(s, e->args[0], true);
+    learn_from(s, e->branch.then, true);
+  }
+  if (!ir_is_prim(e, PRIM_LESS) && !ir_is_prim(e, PRIM_LESS_OR_EQUAL)) return;
+  const Expr *lower = e->args[!truth], *upper = e->args[truth];
+  if (!is_emitted_integer(s, lower) || !is_emitted_integer(s, upper)) return;
+  int gap = ir_is_prim(e, PRIM_LESS) == truth;
+  // A bound that says next to nothing would only hide that the value is unknown.
+  Range below = atom_lanes(s, lower)->range, above = atom_lanes(s, upper)->range;
+  if (above.high < INT64_MAX) bound_by(s, lower, (Range){INT64_MIN, above.high - gap});
+  if (below.low > INT64_MIN) bound_by(s, upper, (Range){below.low + gap, INT64_MAX});
 }
 
 // Emits the arm, behind a branch if `is_taken` is given.
@@ -99,9 +127,12 @@ static void emit_arm(Simd *s, const Expr *test, const Expr *arm, Ref is_taken, W
     s->optional_arm = arm;
     s->arm_origin = test->at;
   }
-  if (!is_uniform && (expr_cost(arm, NULL, &is_bounded) >= SKIPPED_ARM_COST || !is_bounded))
+  int cost = expr_cost(arm, NULL, &is_bounded);
+  // A refilled loop has lanes of its own, whether or not fresh ones come this way.
+  if (!is_uniform && (is_bounded ? cost >= SKIPPED_ARM_COST : !s->refilled || s->loop_depth))
     is_taken = any_lane(s, mask);
   BasicBlock done = is_taken && !LLVMIsConstant(is_taken) ? when(g, is_taken, EVEN_ODDS) : NULL;
+  if (!is_uniform) learn_from(s, test->args[0], arm == test->branch.then);
   emit_into(s, arm, mask, result);
   if (done) continue_in(g, done);
   forget_assumptions(s, mark);
@@ -277,24 +308,22 @@ static Lanes emit_for(Simd *s, const Expr *e, Wide mask) {
 
 // ---- Refilling ----
 
-// The lanes in this loop outlast one iteration of the kernel, and so do the values that they use.
-static void keep_across_iterations(Simd *s, const Expr *e, Wide fresh) {
-  for (const Expr *let = s->code->loop->loop.body;; let = let->let.body) {
-    Var *var =
-        let->kind == EXPR_LET && let->let.value != e ? ir_let_var(let) : s->code->loop->loop.index;
-    Lanes *v = var ? g_hash_table_lookup(s->values, var) : NULL;
-    if (v && v->form != FORM_UNIFORM) {
-      Holder *holder = holder_new(s, &var->value, var->type, fresh);
-      holder_keep(holder, (Wide){{0}});
-      holder_assign(s, e, holder, *v, fresh);
-      bind_lanes(s, var, holder_read(s, holder));
-    }
-    if (let->kind != EXPR_LET || let->let.value == e) return;
+// The lanes in the loop outlast one iteration of the kernel, and so do the values that they use.
+static void keep_across_iterations(Simd *s, const Expr *rest, Wide fresh) {
+  g_autoptr(GPtrArray) free = ir_free_vars((Expr *)rest);
+  FOR_EACH (Var *, var, free) {
+    const Lanes *v = g_hash_table_lookup(s->values, var);
+    if (v && var->is_slot) refuse(s, rest, "changes a variable from before it", NULL);
+    if (!v || v->form == FORM_UNIFORM) continue;
+    Holder *holder = holder_new(s, &var->value, var->type, fresh);
+    holder_keep(holder, (Wide){{0}});
+    holder_assign(s, rest, holder, *v, fresh);
+    bind_lanes(s, var, holder_read(s, holder));
   }
 }
 
 // Starts the fresh lanes, runs a few rounds, and returns the lanes that have left the loop.
-static Wide emit_refilled(Simd *s, const Expr *e, Wide fresh, Holder *result) {
+static Wide emit_rounds(Simd *s, const Expr *e, const Expr *rest, Wide fresh, Holder *result) {
   Gen *g = s->g;
   const Label *label = e->join.label;
   g_hash_table_add(s->divergent, (void *)label);
@@ -302,9 +331,8 @@ static Wide emit_refilled(Simd *s, const Expr *e, Wide fresh, Holder *result) {
   target->pending = s->waiting;
   Wide busy = mask_or(s, wide_load(s, s->masks, target->pending), fresh);
   for (int i = 0; i < label->params.count; i++) holder_keep(target->params[i], (Wide){{0}});
-  holder_keep(result, (Wide){{0}});
   emit_into(s, e->join.scope, fresh, result);
-  keep_across_iterations(s, e, fresh);
+  keep_across_iterations(s, rest, fresh);
   BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);
   continue_in(g, head);
   Ref round = phi(g, integer(g->i32, 1), before);
@@ -318,16 +346,19 @@ static Wide emit_refilled(Simd *s, const Expr *e, Wide fresh, Holder *result) {
   return mask_and(s, busy, mask_not(s, wide_load(s, s->masks, target->pending)));
 }
 
-void simd_refilled_body(Simd *s, Wide fresh) {
-  const Expr *e = s->code->loop->loop.body;
-  for (; e->let.value != s->refilled; e = e->let.body)
-    if (!emit_binding(s, e, fresh)) return;
-  Holder *result = holder_new(s, s->refilled, s->refilled->type, fresh);
-  Wide finished = emit_refilled(s, s->refilled, fresh, result);
-  Lanes v = holder_read(s, result);
-  if (v.form == FORM_NONE) return;
-  bind_lanes(s, ir_let_var(e), v);
-  emit_into(s, e->let.body, finished, NULL);
+// `rest` is the loop, or binds its value. What follows it runs for the lanes that have left it.
+static void emit_refilled(Simd *s, const Expr *rest, Wide fresh) {
+  const Expr *loop = rest->kind == EXPR_LET ? rest->let.value : rest;
+  Var *var = rest->kind == EXPR_LET ? ir_let_var(rest) : NULL;
+  Holder *result = var ? holder_new(s, loop, loop->type, fresh) : NULL;
+  if (result) holder_keep(result, (Wide){{0}});
+  const Choice *choice = s->choice;
+  s->choice = NULL; // those tests were of the fresh lanes
+  Wide finished = emit_rounds(s, loop, rest, fresh, result);
+  Lanes v = result ? holder_read(s, result) : uniform(val_void(s->g));
+  if (var) bind_lanes(s, var, v);
+  if (rest != loop && v.form != FORM_NONE) emit_into(s, rest->let.body, finished, NULL);
+  s->choice = choice;
 }
 
 // ---- Expressions ----
@@ -349,7 +380,9 @@ static Lanes emit_inlined(Simd *s, const Expr *e, Wide mask) {
 static void emit_into(Simd *s, const Expr *e, Wide mask, Holder *result) {
   e = emit_bindings(s, e, mask);
   if (!e) return;
-  if (e->kind == EXPR_IF && !is_staged(s, e)) {
+  if (e == s->refilled) {
+    emit_refilled(s, e, mask);
+  } else if (e->kind == EXPR_IF && !is_staged(s, e)) {
     emit_if(s, e, mask, result);
   } else if (e->kind == EXPR_JOIN && !is_staged(s, e)) {
     emit_join(s, e, mask, result);
@@ -392,3 +425,5 @@ Lanes simd_value(Simd *s, const Expr *e, Wide mask) {
   emit_into(s, e, mask, result);
   return holder_read(s, result);
 }
+
+void emit_into_lanes(Simd *s, const Expr *e, Wide mask) { emit_into(s, e, mask, NULL); }

@@ -43,6 +43,9 @@ static Division by_constant(const Divider *d, Ref a, Ref b) {
   if (is_power_of_two(d->divisor) && (d->floors || !is_signed))
     return (Division){with(g, is_signed ? LLVMAShr : LLVMLShr, a, __builtin_ctzll(d->divisor)),
                       with(g, LLVMAnd, a, d->divisor - 1)};
+  if (!is_signed && d->dividend.high < 2 * (__int128)d->divisor) // it goes at most once
+    return (Division){resize(g, compare(g, LLVMIntUGE, a, b), d->s->ints, false),
+                      intrinsic(g, "llvm.umin", REFS(a, binary(g, LLVMSub, a, b)))};
   if (d->s->plan.width < 64 || is_power_of_two(d->divisor)) { // LLVM knows these
     Division result = {binary(g, is_signed ? LLVMSDiv : LLVMUDiv, a, b),
                        binary(g, is_signed ? LLVMSRem : LLVMURem, a, b)};
@@ -58,14 +61,20 @@ static Division by_constant(const Divider *d, Ref a, Ref b) {
 }
 
 // The estimate is off by at most one, as long as the quotient has fewer bits than a double.
-static Division by_estimate(const Divider *d, Ref a, Ref b, Ref estimate, bool is_narrow) {
+static Division by_estimate(const Divider *d, Ref a, Ref b, Ref estimate, bool is_narrow,
+                            bool is_exact) {
   Gen *g = d->s->g;
   LLVMTypeRef type = is_narrow ? shaped_like(g->i32, d->s->ints) : d->s->ints;
   Ref quotient = LLVMBuildFreeze(
-      g->builder, cast(g, LLVMFPToSI, float_operator(g, PRIM_FLOOR, estimate, NULL), type), "");
+      g->builder,
+      cast(g, LLVMFPToSI,
+           d->dividend.low < 0 ? float_operator(g, PRIM_FLOOR, estimate, NULL) : estimate, type),
+      "");
   Division result = with_remainder(g, a, b, resize(g, quotient, d->s->ints, true));
-  result = moved_if(g, result, compare_with(g, LLVMIntSLT, result.remainder, 0), b, LLVMAdd);
-  result = moved_if(g, result, compare(g, LLVMIntSGE, result.remainder, b), b, LLVMSub);
+  if (!is_exact) {
+    result = moved_if(g, result, compare_with(g, LLVMIntSLT, result.remainder, 0), b, LLVMAdd);
+    result = moved_if(g, result, compare(g, LLVMIntSGE, result.remainder, b), b, LLVMSub);
+  }
   if (d->floors || d->dividend.low >= 0) return result;
   Ref overshoots =
       both(g, compare_with(g, LLVMIntSLT, a, 0), compare_with(g, LLVMIntNE, result.remainder, 0));
@@ -78,7 +87,10 @@ static void divide_in_doubles(const Divider *d, const Expr *e, const Lanes *a, c
   Gen *g = s->g;
   Lanes x = spread(s, e, *a), y = spread(s, e, *b);
   Wide top = as_floats(s, e, x), bottom = as_floats(s, e, *b), wrong = no_lanes(s);
-  __int128 largest = MAX(x.range.high, -x.range.low) / MAX(y.range.low, 1);
+  __int128 size = MAX(x.range.high, -x.range.low), largest = size / MAX(y.range.low, 1);
+  // A true division rounds too little to cross a whole number, if the dividend is exact with bits
+  // to spare.
+  bool is_exact = b->form != FORM_UNIFORM && !(size >> 51);
   EACH_PART(p, s) {
     Ref estimate = b->form == FORM_UNIFORM
                        ? binary(g, LLVMFMul, top.part[p],
@@ -90,7 +102,7 @@ static void divide_in_doubles(const Divider *d, const Expr *e, const Lanes *a, c
     if (y.range.low < 1)
       wrong.part[p] = either(g, wrong.part[p], compare_with(g, LLVMIntSLT, y.bits.part[p], 1));
     results[p] = by_estimate(d, x.bits.part[p], y.bits.part[p], estimate,
-                             largest < INT32_MAX && !g->machine.has_masks);
+                             largest < INT32_MAX && !g->machine.has_masks, is_exact);
   }
   flag(s, mask_and(s, mask, wrong));
 }
@@ -109,6 +121,7 @@ Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide 
   if (s->plan.guesses && a->range.low == INT64_MIN && is_constant &&
       !(is_power_of_two(divisor) && id == PRIM_MODULO))
     assume_small(s, a, is_power_of_two(divisor) ? 50 : 31, mask);
+  if (s->plan.guesses && !is_constant && b->form != FORM_UNIFORM) assume_small(s, a, 50, mask);
   if (b->range.high > INT64_MAX / 4) assume_bits(s, b, 61, b->form == FORM_VARYING, mask);
   Lanes x = spread(s, e, *a);
   Divider d = {s, x.range, divisor, id == PRIM_MODULO};

@@ -7,7 +7,7 @@ enum { MAX_GROWTHS = 2 };
 // All that a holder is ever given, as far as the trials so far have shown.
 typedef struct Shape {
   Form form; // never affine
-  Kinds kind;
+  Kinds kind, scalar_kinds;
   const Type *type;
   bool may_be_false;
   Range range;
@@ -215,6 +215,8 @@ void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask) {
     assign_record(s, e, holder, v, mask);
   } else if (v.form == FORM_UNIFORM && replaces && shape->form != FORM_VARYING) {
     become(s, shape, FORM_UNIFORM);
+    s->learned |= holder->was_read && v.scalar.type->kinds & ~shape->scalar_kinds;
+    shape->scalar_kinds |= v.scalar.type->kinds;
     store_place(s->g, scalar_place(s->g, holder),
                 (Val){.tag = v.scalar.tag, .bits = as_int(s->g, v.scalar)});
   } else {
@@ -247,7 +249,10 @@ Lanes holder_read(Simd *s, Holder *holder) {
   holder->was_read = true;
   if (has_one_value(holder->type)) return uniform(val_tagged(s->g, holder->type, NULL, NULL));
   if (shape->form == FORM_UNIFORM)
-    return uniform(load_place(s->g, scalar_place(s->g, holder), holder->type));
+    return uniform(load_place(
+        s->g, scalar_place(s->g, holder),
+        type_restrict(s->g->cx, holder->type,
+                      shape->scalar_kinds | (shape->scalar_kinds & KIND_BYTE ? KIND_WIDE : 0))));
   if (shape->form == FORM_VARYING) return read_varying(s, holder);
   Lanes v = {shape->form, .type = holder->type, .count = shape->count,
              .items = NEW_ARRAY(s->g->cx, Lanes, shape->count)};

@@ -106,12 +106,17 @@ static Lanes general_product(Simd *s, const Expr *e, const Lanes *a, const Lanes
   return product;
 }
 
+static bool is_offset(const Simd *s, const Lanes *a, const Lanes *b) {
+  return s->plan.guesses && a->form != FORM_VARYING && b->form != FORM_VARYING;
+}
+
 static Lanes checked(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
   if (magnitude(a->range) < magnitude(b->range) && id != PRIM_SUBTRACT)
     return checked(s, e, id, b, a, mask);
   const Expr *product = NULL;
   if (id != PRIM_MULTIPLY) {
     int bits = s->plan.guesses ? GUESSED_ADDEND_BITS : ADDEND_BITS;
+    if (is_offset(s, a, b)) bits = s->plan.guessed_bits;
     if (!fits(id, a, b)) assume_small(s, a, a->range.low == INT64_MIN ? bits : ADDEND_BITS, mask);
     if (!fits(id, a, b)) assume_small(s, b, b->range.low == INT64_MIN ? bits : ADDEND_BITS, mask);
   } else if (!fits(id, a, b)) {
@@ -298,8 +303,13 @@ Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide 
   case PRIM_ADD:
   case PRIM_SUBTRACT:
   case PRIM_MULTIPLY: return checked(s, e, id, a, b, mask);
-  case PRIM_WRAPPING_ADD: return wrapping(s, e, PRIM_ADD, a, b);
-  case PRIM_WRAPPING_SUBTRACT: return wrapping(s, e, PRIM_SUBTRACT, a, b);
+  // An index that is offset, as in a range, stays a plain one as long as it does not wrap.
+  case PRIM_WRAPPING_ADD:
+    return is_offset(s, a, b) ? checked(s, e, PRIM_ADD, a, b, mask)
+                              : wrapping(s, e, PRIM_ADD, a, b);
+  case PRIM_WRAPPING_SUBTRACT:
+    return is_offset(s, a, b) ? checked(s, e, PRIM_SUBTRACT, a, b, mask)
+                              : wrapping(s, e, PRIM_SUBTRACT, a, b);
   case PRIM_WRAPPING_MULTIPLY: return wrapping(s, e, PRIM_MULTIPLY, a, b);
   case PRIM_NEGATE: return checked(s, e, PRIM_SUBTRACT, constant(s, 0), a, mask);
   case PRIM_IS_ODD:

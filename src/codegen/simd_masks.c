@@ -183,6 +183,10 @@ void assume_bits(Simd *s, Lanes *v, int bits, bool is_signed, Wide mask) {
     check_varying(s, v, bits + is_signed, bias, mask);
   else
     check_scalar(s, v, bits + is_signed, bias);
+  narrow_range(s, v, assumed);
+}
+
+void narrow_range(Simd *s, Lanes *v, Range assumed) {
   if (!s->assumptions) {
     s->assumptions = g_array_new(false, false, sizeof(Assumption));
     arena_own(s->g->cx, s->assumptions, (GDestroyNotify)g_array_unref);

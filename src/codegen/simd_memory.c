@@ -55,10 +55,37 @@ static bool has_tag(const Type *type) {
   return part_count(type) > !!(type->kinds & ~KINDS_NO_PAYLOAD);
 }
 
+// Loading an object's fields two at a time, and shuffling them apart, takes a fraction of the time
+// of gathers. Fields of one pair share their loads.
+static Wide load_from_objects(Simd *s, Ref source, int index) {
+  Gen *g = s->g;
+  LLVMTypeRef pair = LLVMVectorType(g->i64, 2);
+  Wide values = {{0}};
+  EACH_PART(p, s) {
+    Ref pieces[s->lanes];
+    for (int i = 0; i < s->lanes; i++) {
+      Ref object = load(g, g->pointer, offset(g, source, (p * s->lanes + i) * sizeof(WeftValue)),
+                        MEMORY_ELEMENT);
+      LLVMSetAlignment(
+          pieces[i] =
+              load(g, pair, offset(g, object, field_payload_offset(index & ~1)), MEMORY_FIELD),
+          8);
+    }
+    for (int size = 2; size < s->lanes; size *= 2)
+      for (int i = 0; i < s->lanes / size; i++)
+        pieces[i] = shuffle(s, pieces[2 * i], pieces[2 * i + 1], 2 * size, 0, 1);
+    values.part[p] = shuffle(s, pieces[0], pieces[1], s->lanes, index & 1, 2);
+  }
+  return values;
+}
+
 Lanes simd_field(Simd *s, const Expr *e, Wide mask) {
   const Lanes *objects = atom_lanes(s, e->args[0]);
   int index = e->prim.id == PRIM_CAR ? 0 : e->prim.id == PRIM_CDR ? 1 : e->prim.index;
   if (e->type->kinds == KIND_NULL) return uniform(val_of(s->g, KIND_NULL, NULL));
+  int field_count = e->prim.id == PRIM_STRUCT_REF ? objects->type->sites[0]->info->field_count : 2;
+  if (objects->source && !has_tag(e->type) && (index | 1) < field_count)
+    return decode(s, e, (Wide){{0}}, load_from_objects(s, objects->source, index), mask);
   Wide tags = has_tag(e->type)
                   ? gather_from_objects(s, objects, field_tag_offset(index), s->g->i32, mask)
                   : (Wide){{0}};
@@ -90,7 +117,26 @@ static Forms layouts_of(const Type *type) {
   return 1 << WEFT_U8 | (type->kinds & KIND_STRING ? 1 << WEFT_U32 : 0);
 }
 
-static Elements shared_elements(Simd *s, const Expr *e, Val array) {
+// LLVM would not move these loads out of the loop, past the guards that come before them.
+void load_input_arrays(Simd *s) {
+  Gen *g = s->g;
+  FOR_EACH (const Var *, var, s->code->vars) {
+    Kinds kinds = var->type->kinds;
+    bool is_array = kinds == KIND_VECTOR || kinds == KIND_BYTES || kinds == KIND_STRING;
+    bool is_list = type_is(var->type, KINDS_LIST) && kinds & KIND_LIST &&
+                   !(type_forms(var->type) & FORM_CELLS);
+    if (!is_array && !is_list) continue;
+    Lanes v = uniform(var_value(g, var));
+    // The empty list has no array, and any readable memory will do for it.
+    Ref array =
+        choose(g, has_kinds(g, v.scalar, KIND_NULL), parameter(g, 0), as_pointer(g, v.scalar));
+    v.data = array_field(g, array, offsetof(WeftArray, data));
+    v.length = array_field(g, array, offsetof(WeftArray, length));
+    bind_lanes(s, var, v);
+  }
+}
+
+static Elements shared_elements(Simd *s, const Expr *e, const Lanes *input, Val array) {
   Gen *g = s->g;
   Forms layouts = layouts_of(array.type);
   Elements elements = {.layout = guess_layout(s, e, layouts)};
@@ -99,12 +145,11 @@ static Elements shared_elements(Simd *s, const Expr *e, Val array) {
   Ref object = as_pointer(g, array);
   if (layouts & (layouts - 1))
     guard(s, compare_with(g, LLVMIntEQ, array_layout(g, object), elements.layout));
-  elements.data = array_field(g, object, offsetof(WeftArray, data));
-  elements.length =
-      is_list ? list_length(g, array) : array_field(g, object, offsetof(WeftArray, length));
-  if (is_list)
-    elements.data =
-        element_address(g, layout_type(g, elements.layout), elements.data, flat_start(g, array));
+  elements.data = input->data ? input->data : array_field(g, object, offsetof(WeftArray, data));
+  Ref whole = input->data ? input->length : array_field(g, object, offsetof(WeftArray, length));
+  elements.length = is_list ? list_length(g, array) : whole;
+  elements.data = element_address(g, layout_type(g, elements.layout), elements.data,
+                                  binary(g, LLVMSub, whole, elements.length));
   return elements;
 }
 
@@ -246,7 +291,7 @@ Lanes simd_element(Simd *s, const Expr *e, Wide mask) {
               *index = operand(s, e, 1, KINDS_INT, mask);
   const Val *walked = g_hash_table_lookup(s->g->frame->values, e);
   Elements elements = array->form == FORM_UNIFORM
-                          ? shared_elements(s, e, walked ? *walked : array->scalar)
+                          ? shared_elements(s, e, array, walked ? *walked : array->scalar)
                           : own_elements(s, e, array, mask);
   bool are_neighbours =
       elements.data && index->form == FORM_AFFINE && (index->stride == 1 || index->stride == -1);
@@ -256,6 +301,10 @@ Lanes simd_element(Simd *s, const Expr *e, Wide mask) {
   else
     gather_elements(s, e, &elements, *index, mask, words);
   Lanes v = unpack(s, e, elements.layout, words, mask);
-  if (elements.layout != WEFT_BOXED) v.real = all_lanes(s);
+  if (elements.layout != WEFT_BOXED)
+    v.real = all_lanes(s);
+  else if (are_neighbours && index->stride == 1 && is_all(s, mask) && !has_tag(e->type))
+    v.source =
+        element_address(s->g, runtime_value_type(s->g), elements.data, as_int(s->g, index->scalar));
   return v;
 }

@@ -97,12 +97,6 @@ static bool takes_floats(PrimId id) {
          prim_row(id)->params[0].kinds & KIND_FLOAT;
 }
 
-static bool is_mixed(const Simd *s, const Lanes *v) {
-  Kinds kinds = number_kinds(v);
-  return kinds & KIND_FLOAT &&
-         !(v->form == FORM_UNIFORM && kinds & KIND_FRACTION && s->plan.guesses);
-}
-
 Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
   if (id == PRIM_FLOAT_TO_INT) return float_to_int(s, e, a, mask);
   if (id == PRIM_CHAR_TO_INT) {
@@ -113,7 +107,7 @@ Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wid
   if (takes_floats(id)) {
     if (number_kinds(a) == KIND_FLOAT || number_kinds(b) == KIND_FLOAT || id == PRIM_TO_FLOAT)
       return float_case(s, e, id, *a, *b, mask);
-    if (is_mixed(s, a) || is_mixed(s, b)) return mixed_case(s, e, id, *a, *b, mask);
+    if ((number_kinds(a) | number_kinds(b)) & KIND_FLOAT) return mixed_case(s, e, id, *a, *b, mask);
   }
   bool is_same = a == b;
   a = as_integer(s, e, a, mask);

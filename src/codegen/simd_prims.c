@@ -42,12 +42,10 @@ static Lanes scalar_prim(Simd *s, const Expr *e, Lanes **args) {
     guard(s, compare(g, LLVMIntULT, as_int(g, values[1]), list_length(g, values[0])));
   Val result = apply_prim(g, e, values);
   // Fractions come only from slow paths, at which vector code gives up.
-  Kinds kinds = e->type->kinds & ~(is_generic_arithmetic(e->prim.id) ? (Kinds)KIND_FRACTION : 0);
-  if (is_generic_arithmetic(e->prim.id) && result.type->kinds & KIND_FRACTION && kinds & KIND_FLOAT)
-    kinds |= KIND_FRACTION;
-  Lanes v = uniform(type_is_never(result.type)
-                        ? result
-                        : convert(g, result, type_restrict(g->cx, e->type, kinds)));
+  Kinds kinds =
+      result.type->kinds & ~(is_generic_arithmetic(e->prim.id) ? (Kinds)KIND_FRACTION : 0);
+  Lanes v = uniform(convert(
+      g, result, type_restrict(g->cx, e->type, kinds & KINDS_INT ? kinds | KINDS_INT : kinds)));
   bool is_length = e->prim.id == PRIM_LENGTH || e->prim.id == PRIM_VECTOR_LENGTH ||
                    e->prim.id == PRIM_STRING_LENGTH || e->prim.id == PRIM_BYTES_LENGTH;
   if (is_length) v.range.low = 0;
@@ -186,6 +184,23 @@ static Lanes vector_prim(Simd *s, const Expr *e, Lanes **args, Wide mask) {
          "keep the loop's body to arithmetic, tests and look-ups");
 }
 
+// A scalar that may be any number, and that meets no float here, is first guessed to be an integer.
+static void guess_integers(Simd *s, const Expr *e, Lanes **args) {
+  if (!s->plan.guesses || !(is_generic_arithmetic(e->prim.id) || e->prim.id == PRIM_IS) ||
+      e->prim.id == PRIM_TO_FLOAT)
+    return;
+  for (int i = 0; i < e->arg_count; i++)
+    if (e->args[i]->type->kinds == KIND_FLOAT) return;
+  for (int i = 0; i < e->arg_count; i++) {
+    if (args[i]->form != FORM_UNIFORM) continue;
+    const Type *type = args[i]->scalar.type;
+    if (!(type->kinds & KINDS_INT) || type_is(type, KINDS_INT) || !type_is(type, KINDS_NUMBER))
+      continue;
+    args[i] = arena_copy(s->g->cx, args[i], sizeof(Lanes));
+    args[i]->scalar = check_kinds(s->g, NULL, args[i]->scalar, KINDS_INT);
+  }
+}
+
 Lanes simd_prim(Simd *s, const Expr *e, Wide mask) {
   // Vector code borrows every object that it sees, and makes none.
   if (e->prim.id == PRIM_RETAIN || e->prim.id == PRIM_RELEASE) return uniform(val_void(s->g));
@@ -201,6 +216,7 @@ Lanes simd_prim(Simd *s, const Expr *e, Wide mask) {
     if (args[i]->form == FORM_UNIFORM && type_is_never(args[i]->scalar.type)) return (Lanes){0};
     is_uniform &= args[i]->form == FORM_UNIFORM;
   }
+  guess_integers(s, e, args);
   if (is_uniform && runs_as_scalar(e, args)) return scalar_prim(s, e, args);
   if (is_uniform && e->prim.id == PRIM_CLOSURE_REF)
     refuse(s, e, "is a procedure that inference could not identify", NULL);
