@@ -21,7 +21,7 @@ RUNTIME_FLAGS := $(COMMON_FLAGS) -O2 -g -march=x86-64 -ftls-model=local-exec -ff
   -fno-strict-aliasing -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng)
 
 COMPILER_PACKAGES := glib-2.0 gio-2.0 jansson libutf8proc
-COMPILER_LIBS := $(LLVM_LIBS) $(shell pkg-config --libs $(COMPILER_PACKAGES)) -lsleef -lm
+COMPILER_LIBS := $(LLVM_LIBS) $(shell pkg-config --libs $(COMPILER_PACKAGES)) -lmimalloc -lsleef -lm
 COMPILER_FLAGS := $(COMMON_FLAGS) $(OPTIMIZE) -Isrc -I. -Ibuild \
   $(call package_cflags,$(COMPILER_PACKAGES))
 

@@ -1,6 +1,8 @@
 // Vectors, builders, strings and byte strings.
 #include "codegen/emit.h"
 
+enum { LONGEST_STORED_VECTOR = 16 };
+
 static const Kinds layout_kinds[] = {
     [WEFT_U8] = KIND_BYTE,  [WEFT_I64] = KINDS_INT,   [WEFT_F64] = KIND_FLOAT,
     [WEFT_U32] = KIND_CHAR, [WEFT_BOOL] = KINDS_BOOL, [WEFT_BOXED] = KINDS_ANY,
@@ -119,16 +121,33 @@ static void check_mutable(Gen *g, const Expr *e, Val array, const char *expected
   check_type(g, e->at, compare_with(g, LLVMIntEQ, flag, 0), expected, array);
 }
 
-static Ref layout_of_site(Gen *g, const Expr *e) {
-  return integer(g->i32, layout_for(e->prim.site->cells[CELL_CONTENT]->type->kinds));
+static WeftLayout site_layout(const Expr *e) {
+  return layout_for(e->prim.site->cells[CELL_CONTENT]->type->kinds);
+}
+
+static Ref layout_of_site(Gen *g, const Expr *e) { return integer(g->i32, site_layout(e)); }
+
+// Fills a long vector from a constant copy, in which a blank stands for what is not yet known.
+static void copy_constants(Gen *g, const Expr *e, Ref array, const Val *args) {
+  WeftLayout layout = site_layout(e);
+  Val blank = layout == WEFT_BOXED ? val_void(g)
+              : layout == WEFT_BOOL ? val_of(g, KIND_FALSE, NULL)
+                                    : val_of(g, layout_kinds[layout], LLVMConstNull(layout == WEFT_F64 ? g->f64 : g->i64));
+  g_autofree Val *values = g_new(Val, e->arg_count);
+  for (int i = 0; i < e->arg_count; i++) values[i] = val_is_constant(args[i]) ? args[i] : blank;
+  LLVMBuildMemCpy(g->builder, array_field(g, array, offsetof(WeftArray, data)), 1,
+                  constant_elements(g, layout, e->arg_count, values), 1,
+                  integer(g->i64, (int64_t)(e->arg_count * weft_element_size(layout))));
 }
 
 static Val new_vector(Gen *g, const Expr *e, Val *args) {
   Ref array = call_c(g, "weft_array_new", g->pointer,
                      REFS(layout_of_site(g, e), integer(g->i64, e->arg_count)));
   Val vector = val_tagged(g, e->type, NULL, array);
+  bool is_long = e->arg_count > LONGEST_STORED_VECTOR;
+  if (is_long) copy_constants(g, e, array, args);
   for (int i = 0; i < e->arg_count; i++)
-    store_element(g, vector, integer(g->i64, i), args[i], true);
+    if (!is_long || !val_is_constant(args[i])) store_element(g, vector, integer(g->i64, i), args[i], true);
   return vector;
 }
 

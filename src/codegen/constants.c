@@ -88,11 +88,10 @@ static Val constant(Gen *g, const Datum *datum) {
   return emit_constant(g, datum, type_of(g->cx, datum_kinds(datum)));
 }
 
-static Ref sequence(Gen *g, const Datum *datum) {
-  WeftLayout layout = datum_layout(datum);
-  g_autofree Ref *items = g_new(Ref, datum->list.count + 1);
-  for (int i = 0; i < datum->list.count; i++) {
-    Val v = constant(g, datum->list.items[i]);
+Ref constant_elements(Gen *g, WeftLayout layout, int count, const Val *values) {
+  g_autofree Ref *items = g_new(Ref, count + 1);
+  for (int i = 0; i < count; i++) {
+    Val v = values[i];
     if (layout == WEFT_BOXED)
       items[i] = structure(g, REFS(payload(g, v), v.tag));
     else if (layout == WEFT_F64)
@@ -100,8 +99,15 @@ static Ref sequence(Gen *g, const Datum *datum) {
     else
       items[i] = resize(g, layout == WEFT_BOOL ? v.tag : v.bits, layout_type(g, layout), false);
   }
-  return constant_array(g, layout, datum->list.count,
-                        global(g, structure(g, datum->list.count, items), true));
+  return global(g, structure(g, count, items), true);
+}
+
+static Ref sequence(Gen *g, const Datum *datum) {
+  WeftLayout layout = datum_layout(datum);
+  int count = datum->list.count;
+  g_autofree Val *values = g_new(Val, count + 1);
+  for (int i = 0; i < count; i++) values[i] = constant(g, datum->list.items[i]);
+  return constant_array(g, layout, count, constant_elements(g, layout, count, values));
 }
 
 static uint32_t list_tag(const Datum *datum, int length) {

@@ -25,6 +25,8 @@ typedef struct Frame {
   GHashTable *targets; // label to Merge, and %list-element to Cursor
   BasicBlock bail; // if set, where to go instead of failing or calling a slow path
   const Kernel *staging; // if set, its ordered part only buffers what it needs
+  bool runs_once; // the code being emitted runs at most once
+  bool may_split; // it could as well be in another function
   struct Frame *outer;
   BasicBlock resume; // in `outer`
 } Frame;
@@ -49,6 +51,7 @@ Ref as_float(Gen *g, Val v);
 Ref as_pointer(Gen *g, Val v);
 Ref has_kinds(Gen *g, Val v, Kinds kinds);
 Ref is_true(Gen *g, Val v);
+bool val_is_constant(Val v);
 // The same value under another type, wider or narrower. Multiple values must be owned.
 Val convert(Gen *g, Val v, const Type *type);
 Val narrowed(Gen *g, Val v, Kinds kinds);
@@ -84,7 +87,8 @@ Ref shape_of(Gen *g, Ref object);
 // Stores an owned value in a mutable object, and releases what was there.
 void overwrite(Gen *g, Ref object, Place place, const Type *held, Val v);
 Place slot_place(Gen *g, const Var *slot);
-void bind_slot(Gen *g, Var *slot, Val initial);
+Val held_value(Gen *g, const Var *var); // of a variable, or in a slot
+void bind_slot(Gen *g, const Var *slot, Val initial);
 Place static_place(Gen *g, int index);
 Val emit_object_prim(Gen *g, const Expr *e, Val *args);
 
@@ -115,6 +119,7 @@ Val emit_array_prim(Gen *g, const Expr *e, Val *args);
 
 Val emit_constant(Gen *g, const Datum *datum, const Type *type);
 Ref constant_record(Gen *g, uint32_t shape, int count, const Val *fields);
+Ref constant_elements(Gen *g, WeftLayout layout, int count, const Val *values);
 Ref constant_bytes(Gen *g, const char *bytes, size_t size);
 Ref c_string(Gen *g, const char *text); // NULL gives a null pointer
 void number_shapes(Gen *g);
@@ -145,13 +150,15 @@ Ref float_operator(Gen *g, PrimId id, Ref a, Ref b);
 Ref total_int_operator(Gen *g, PrimId id, Ref a, Ref b, bool is_signed); // those that cannot fail
 Ref logical_shift(Gen *g, Ref a, Ref count);
 
-// ---- Expressions and functions (expressions.c, functions.c, loops.c) ----
+// ---- Expressions and functions (expressions.c, functions.c) ----
 
 Val emit_atom(Gen *g, const Expr *atom);
 Val emit_value(Gen *g, const Expr *e);
 void emit_body(Gen *g, const Expr *body, Merge *result);
 void bind_var(Gen *g, const Var *var, Val v);
 Val var_value(Gen *g, const Var *var);
+bool is_bound(Gen *g, const Var *var);
+bool emit_let(Gen *g, const Expr *let); // gives false if its body cannot be reached
 
 Ref function_ref(Gen *g, const Function *function);
 bool closes_cycle(Gen *g, const Function *callee);
@@ -161,6 +168,16 @@ void emit_tail_call(Gen *g, const Function *function, const Val *args);
 Ref open_function(Gen *g, const char *name, LLVMTypeRef type);
 void close_function(Gen *g);
 void emit_program(Gen *g, const char *cpu_features);
+
+// ---- Keeping functions small (parts.c) ----
+
+void weigh_functions(const Program *program);
+bool may_inline(const Function *function);
+// Emits the bindings that `e` starts with, if they are many. Returns what is left to emit, or NULL
+// if that cannot be reached.
+const Expr *emit_long_chain(Gen *g, const Expr *e);
+
+// ---- Loops (expressions.c, kernel.c) ----
 
 // Runs the loop's body for the indices from `start` below `end`, and gives whether it finished.
 Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end);

@@ -11,6 +11,8 @@ Val var_value(Gen *g, const Var *var) {
   return *v;
 }
 
+bool is_bound(Gen *g, const Var *var) { return g_hash_table_contains(g->frame->values, var); }
+
 Val emit_atom(Gen *g, const Expr *atom) {
   if (atom->kind == EXPR_CONST) return emit_constant(g, atom->constant, atom->type);
   return atom->var->is_slot ? var_value(g, atom->var)
@@ -89,7 +91,7 @@ static bool bind_values(Gen *g, const Expr *let, Val v) {
   return true;
 }
 
-static bool emit_binding(Gen *g, const Expr *let) {
+bool emit_let(Gen *g, const Expr *let) {
   const Params *params = let->let.params;
   Var *var = ir_let_var(let);
   if (var && var->is_slot) {
@@ -122,7 +124,10 @@ Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end) {
                          EVEN_ODDS);
   Ref next = LLVMBuildNSWAdd(g->builder, position, like(position, descending ? -1 : 1), "");
   bind_var(g, loop->loop.index, val_of(g, KINDS_INT, descending ? next : position));
+  Frame outside = *g->frame;
+  g->frame->runs_once = g->frame->may_split = false;
   Val result = emit_value(g, loop->loop.body);
+  *g->frame = outside;
   Ref goes_on = is_true(g, result);
   release(g, result);
   BasicBlock stopped = when(g, goes_on, EVEN_ODDS);
@@ -158,7 +163,10 @@ static void emit_join(Gen *g, const Expr *e, Merge *result, bool is_tail) {
   Val values[count + 1];
   merge_enter(g, &target, values);
   for (int i = 0; i < count; i++) bind_var(g, label->params.vars[i], values[i]);
+  bool runs_once = g->frame->runs_once;
+  g->frame->runs_once &= !label->is_loop;
   emit_into(g, label->body, result, is_tail);
+  g->frame->runs_once = runs_once;
 }
 
 static bool is_cycle_call(const Gen *g, const Expr *e) {
@@ -172,12 +180,11 @@ static bool is_staged(const Gen *g, const Expr *e) {
 
 // Ends the current block on every path.
 static void emit_into(Gen *g, const Expr *e, Merge *result, bool is_tail) {
-  for (; e->kind == EXPR_LET && !is_staged(g, e); e = e->let.body) {
-    if (emit_binding(g, e)) continue;
+  e = emit_long_chain(g, e);
+  while (e && e->kind == EXPR_LET && !is_staged(g, e)) e = emit_let(g, e) ? e->let.body : NULL;
+  if (!e) {
     LLVMBuildUnreachable(g->builder);
-    return;
-  }
-  if (is_staged(g, e)) {
+  } else if (is_staged(g, e)) {
     merge_add(g, result, emit_staging(g));
   } else if (e->kind == EXPR_IF) {
     BasicBlock otherwise = when(g, is_true(g, emit_atom(g, e->args[0])), EVEN_ODDS);

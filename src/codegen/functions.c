@@ -37,18 +37,10 @@ static Ref declare(Gen *g, const char *name, LLVMTypeRef type) {
   return function;
 }
 
-// LLVM inlines almost any function that is called once, and would put a long program back together
-// after src/rewrite has kept its parts apart.
-static bool is_large(const Function *function) {
-  enum { LARGE = 600 };
-  return ir_size(function->body) > LARGE;
-}
-
 Ref function_ref(Gen *g, const Function *function) {
   Ref ref = g_hash_table_lookup(g->globals, function);
   if (ref) return ref;
   ref = declare(g, function->name, signature(g, function));
-  if (is_large(function)) add_attribute(g, ref, "noinline");
   LLVMSetFunctionCallConv(ref, function->tail_cycle ? TAIL_CALL_CONVENTION : LLVMFastCallConv);
   g_hash_table_insert(g->globals, (void *)function, ref);
   return ref;
@@ -116,6 +108,9 @@ static void emit_return(Gen *g, Val v, const Type *type) {
 static void emit_function(Gen *g, const Function *function) {
   Ref ref = function_ref(g, function), params[LLVMCountParams(ref) + 1], *cursor = params;
   open_frame(g, ref, function);
+  g->frame->runs_once = function == g->program->main;
+  g->frame->may_split = true;
+  if (!may_inline(function)) add_attribute(g, ref, "noinline");
   LLVMGetParams(ref, params);
   for (int i = 0; i < function->params.count; i++)
     bind_var(g, function->params.vars[i], from_parts(g, function->params.vars[i]->type, &cursor));
@@ -148,6 +143,7 @@ static Ref emit_release_statics(Gen *g) {
 
 void emit_program(Gen *g, const char *cpu_features) {
   number_shapes(g);
+  weigh_functions(g->program);
   FOR_EACH (const Function *, function, g->program->functions) emit_function(g, function);
   Ref run = emit_run(g);
   define_program(g, run, emit_release_statics(g), cpu_features);

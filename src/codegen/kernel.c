@@ -18,8 +18,6 @@ Place state_place(Gen *g, const KernelCode *code, const Sink *sink) {
   return value_place(g, parameter(g, 1), (int)(sink - code->kernel->sinks));
 }
 
-static const Type *held_type(const Var *var) { return var->is_slot ? slot_type(var) : var->type; }
-
 const Type *state_type(Gen *g, const Sink *sink) {
   return sink->kind == SINK_STAGE ? type_of(g->cx, KIND_VECTOR) : held_type(sink->var);
 }
@@ -34,10 +32,6 @@ Val only_value(Gen *g, const Type *type) {
   Val tuple = {type, .items = NEW_ARRAY(g->cx, Val, type->value_count)};
   for (int i = 0; i < type->value_count; i++) tuple.items[i] = only_value(g, type->values[i]);
   return tuple;
-}
-
-static Val held_value(Gen *g, const Var *var) {
-  return var->is_slot ? load_place(g, slot_place(g, var), slot_type(var)) : var_value(g, var);
 }
 
 static void bind_held(Gen *g, Var *var, Place place) {

@@ -8,7 +8,10 @@ Val emit_cons(Gen *g, Val car, Val cdr, const Type *type) {
   Ref shortest = choose(g, has_kinds(g, narrowed(g, cdr, ~(Kinds)KIND_LIST), KIND_NULL),
                         integer(g->i32, ONE_CELL), integer(g->i32, WEFT_IMPROPER));
   Ref tag = choose(g, has_kinds(g, cdr, KIND_LIST), longer, shortest);
-  return val_tagged(g, type, tag, new_record(g, WEFT_SHAPE_CELL, 2, (Val[]){car, cdr}));
+  // A pair that is made only once cannot be told from a constant.
+  bool is_fixed = g->frame->runs_once && val_is_constant(car) && val_is_constant(cdr);
+  Ref cell = (is_fixed ? constant_record : new_record)(g, WEFT_SHAPE_CELL, 2, (Val[]){car, cdr});
+  return val_tagged(g, type, tag, cell);
 }
 
 static Ref tag_length(Gen *g, Ref tag) {

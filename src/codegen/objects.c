@@ -94,7 +94,11 @@ Place slot_place(Gen *g, const Var *slot) {
   return (Place){addresses.tag, addresses.bits, MEMORY_ANY};
 }
 
-void bind_slot(Gen *g, Var *slot, Val initial) {
+Val held_value(Gen *g, const Var *var) {
+  return var->is_slot ? load_place(g, slot_place(g, var), slot_type(var)) : var_value(g, var);
+}
+
+void bind_slot(Gen *g, const Var *slot, Val initial) {
   LLVMTypeRef parts[] = {g->i64, g->i32};
   part_types(g, slot_type(slot), parts);
   bind_var(g, slot, (Val){slot->type, local(g, g->i32), local(g, parts[0]), NULL});
@@ -185,11 +189,11 @@ static Val struct_field(Gen *g, const Expr *e, Val *args) {
 
 static Val closure(Gen *g, const Expr *e, Val *args) {
   const Procedure *procedure = e->prim.procedure;
-  bool is_constant =
+  bool is_fixed =
       !procedure->capture_count || (procedure->is_library && e->args[0]->kind == EXPR_CONST);
   Ref record = procedure->capture_count ? NULL : g_hash_table_lookup(g->globals, procedure);
   if (!record)
-    record = (is_constant ? constant_record : new_record)(g, procedure->shape, e->arg_count, args);
+    record = (is_fixed ? constant_record : new_record)(g, procedure->shape, e->arg_count, args);
   if (!procedure->capture_count) g_hash_table_insert(g->globals, (void *)procedure, record);
   return val_tagged(g, e->type, NULL, record);
 }

@@ -90,6 +90,10 @@ Ref has_kinds(Gen *g, Val v, Kinds kinds) {
 
 Ref is_true(Gen *g, Val v) { return invert(g, has_kinds(g, v, KIND_FALSE)); }
 
+bool val_is_constant(Val v) {
+  return !v.items && LLVMIsConstant(v.tag) && (!v.bits || LLVMIsConstant(v.bits));
+}
+
 static Val box_values(Gen *g, Val tuple, const Type *type) {
   const Type *any_list = type_of(g->cx, KINDS_LIST);
   Val list = val_of(g, KIND_NULL, NULL);

@@ -13,6 +13,7 @@ struct Function {
   const Type *result;
   bool overwrites; // may replace a counted value in a container
   int tail_cycle; // shared by functions that reach each other by tail calls; else 0
+  int callers, weight; // belong to src/codegen
   bool *owns; // for each parameter: the caller gives up a reference
   void *scratch;
 };
@@ -53,6 +54,7 @@ bool ir_is_projection(const Expr *e);
 enum { SLOT_MOVES = 1 };
 // The type of what a slot holds.
 const Type *slot_type(const Var *slot);
+static inline const Type *held_type(const Var *var) { return var->is_slot ? slot_type(var) : var->type; }
 
 // The expression that a chain of bindings ends in. After inference a LET has no type of its own.
 Expr *ir_last(const Expr *e);

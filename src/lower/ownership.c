@@ -22,7 +22,7 @@ VarSet roots_of(const Expr *atom) {
 }
 
 static bool is_counted(const Var *var) {
-  return type_is_counted(var->is_slot ? slot_type(var) : var->type);
+  return type_is_counted(held_type(var));
 }
 
 bool consumes(const Expr *e, int position) {
