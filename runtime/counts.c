@@ -145,6 +145,9 @@ void weft_release_last(WeftValue value) {
   if (drop(value)) free_dead(value, MOST_DEPTH);
 }
 
+void weft_retain_value(WeftValue value) { weft_retain(value); }
+void weft_release_value(WeftValue value) { weft_release(value); }
+
 // ---- Sharing ----
 
 // What a shared object reaches is shared already, so the walk stops there.

@@ -15,7 +15,8 @@
 
 enum { BYTES_BETWEEN_CHECKS = 16 << 20 };
 
-_Thread_local WeftFreeBlock *weft_free_lists[WEFT_SIZE_CLASSES];
+static WeftFreeBlock list_end;
+_Thread_local WeftFreeBlock *weft_free_lists[] = {[0 ... WEFT_SIZE_CLASSES - 1] = &list_end};
 bool weft_keeps_stats;
 
 // Relaxed throughout: the totals are read only when the other threads are idle.
@@ -58,6 +59,8 @@ void *weft_allocate(size_t size) {
   return block;
 }
 
+void *weft_block_take(size_t size) { return weft_block_new(size); }
+
 void weft_block_return(void *block) {
   count_blocks(-1);
   mi_free(block);
@@ -91,7 +94,7 @@ int64_t weft_live_objects(void) {
   int64_t live = blocks_out;
   for (const ThreadLists *thread = all_threads; thread; thread = thread->next)
     for (int i = 0; i < WEFT_SIZE_CLASSES; i++)
-      if (thread->lists[i]) live -= thread->lists[i]->depth;
+      live -= thread->lists[i]->depth;
   return live;
 }
 

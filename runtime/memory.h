@@ -4,28 +4,16 @@
 #include "access.h"
 #include "support.h"
 
-enum {
-  WEFT_LARGEST_SMALL = (WEFT_SIZE_CLASSES - 1) * WEFT_SIZE_STEP,
-  WEFT_FREE_LIST_DEPTH = 65536
-};
-
-static inline size_t weft_size_class(size_t size) {
-  return (size + WEFT_SIZE_STEP - 1) / WEFT_SIZE_STEP;
-}
-
 // weft_allocate, with its fast path in line. Every block counts as a live object until it is freed.
 static inline void *weft_block_new(size_t size) {
   WeftFreeBlock *block = size <= WEFT_LARGEST_SMALL ? weft_free_lists[weft_size_class(size)] : NULL;
-  if (!block) return weft_allocate(size);
+  if (!block || !block->next) return weft_allocate(size);
   weft_free_lists[weft_size_class(size)] = block->next;
   return block;
 }
 
-void weft_block_return(void *block); // to the allocator, past the free lists
-
 static inline int64_t weft_free_list_depth(size_t size) {
-  const WeftFreeBlock *first = weft_free_lists[weft_size_class(size)];
-  return first ? first->depth : 0;
+  return weft_free_lists[weft_size_class(size)]->depth;
 }
 
 // Whether a free list has room for a block of this size.

@@ -6,8 +6,12 @@
 
 // ---- Memory ----
 
-// Uninitialised. Generated code first tries weft_free_lists[(size + 15) / 16].
+// Uninitialised. The first passes the free lists by, and the second tries them first.
 void *weft_allocate(size_t size);
+void *weft_block_take(size_t size);
+void weft_block_return(void *block); // to the allocator, past the free lists
+void weft_retain_value(WeftValue value);
+void weft_release_value(WeftValue value);
 void weft_retain_shared(WeftObject *object); // for a negative count
 // For a count of 1 or a negative one. Frees what is no longer used, without recursion.
 void weft_release_last(WeftValue value);

@@ -141,8 +141,14 @@ typedef struct {
 } WeftProgram;
 extern const WeftProgram weft_program;
 
-// Small objects are reused through a list for each size, in steps of 16 bytes.
-enum { WEFT_SIZE_STEP = 16, WEFT_SIZE_CLASSES = 17 };
+// Small objects are reused through a list for each size, in steps of 16 bytes. Every list ends in
+// a block of depth 0 that is never taken, and whose `next` is NULL.
+enum {
+  WEFT_SIZE_STEP = 16,
+  WEFT_SIZE_CLASSES = 17,
+  WEFT_LARGEST_SMALL = (WEFT_SIZE_CLASSES - 1) * WEFT_SIZE_STEP,
+  WEFT_FREE_LIST_DEPTH = 65536,
+};
 typedef struct WeftFreeBlock {
   struct WeftFreeBlock *next;
   int64_t depth; // of the list from here, which is bounded
@@ -151,6 +157,10 @@ extern _Thread_local WeftFreeBlock *weft_free_lists[WEFT_SIZE_CLASSES];
 
 // The index in weft_program.sites of the running call into the runtime, if that call may fail.
 extern _Thread_local uint32_t weft_site;
+
+static inline size_t weft_size_class(size_t size) {
+  return (size + WEFT_SIZE_STEP - 1) / WEFT_SIZE_STEP;
+}
 
 static inline size_t weft_record_size(uint32_t field_count) {
   return sizeof(WeftRecord) + field_count / 2 * sizeof(WeftFieldPair) + (field_count % 2 ? 16 : 0);

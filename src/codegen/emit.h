@@ -26,6 +26,7 @@ typedef struct Frame {
   BasicBlock bail; // if set, where to go instead of failing or calling a slow path
   const Kernel *staging; // if set, its ordered part only buffers what it needs
   bool runs_once; // the code being emitted runs at most once
+  bool is_cold; // it is not worth optimising
   bool may_split; // it could as well be in another function
   struct Frame *outer;
   BasicBlock resume; // in `outer`
@@ -75,14 +76,18 @@ void merge_add(Gen *g, Merge *merge, Val v);
 void merge_enter(Gen *g, Merge *merge, Val *values);
 Val merge_end(Gen *g, Merge *merge);
 
-// ---- Objects (objects.c) ----
+// ---- Memory (memory.c) ----
 
 void retain(Gen *g, Val v);
 void release(Gen *g, Val v);
+Ref new_record(Gen *g, uint32_t shape, int count, const Val *fields); // takes the fields
+Val emit_open(Gen *g, const Expr *e, Val record);
+
+// ---- Objects (objects.c) ----
+
 size_t field_tag_offset(int index);
 size_t field_payload_offset(int index);
 Place field_place(Gen *g, Ref record, int index);
-Ref new_record(Gen *g, uint32_t shape, int count, const Val *fields); // takes the fields
 Ref shape_of(Gen *g, Ref object);
 // Stores an owned value in a mutable object, and releases what was there.
 void overwrite(Gen *g, Ref object, Place place, const Type *held, Val v);
@@ -167,6 +172,8 @@ void emit_tail_call(Gen *g, const Function *function, const Val *args);
 // Starts a function, and later returns to the place where the builder was.
 Ref open_function(Gen *g, const char *name, LLVMTypeRef type);
 void close_function(Gen *g);
+// As call_c, through a stub that keeps the registers, so that the paths around it need not.
+Ref call_seldom(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args);
 void emit_program(Gen *g, const char *cpu_features);
 
 // ---- Keeping functions small (parts.c) ----

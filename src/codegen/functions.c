@@ -1,6 +1,8 @@
 // Functions and their calling convention. A value is passed as the parts that its type needs.
 #include "codegen/emit.h"
 
+#include <string.h>
+
 enum { TAIL_CALL_CONVENTION = 18 }; // tailcc, which LLVM's C enum lacks
 
 // The functions on a cycle of tail calls all return one tagged value, as LLVM needs them to agree.
@@ -94,6 +96,27 @@ void close_function(Gen *g) {
   g->frame = g->frame->outer;
 }
 
+static Ref keeping_stub(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {
+  g_autofree char *symbol = g_strconcat("weft.%", name, NULL);
+  Ref stub = LLVMGetNamedFunction(g->module, symbol), params[count];
+  if (stub) return stub;
+  LLVMTypeRef types[count];
+  for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(args[i]);
+  stub = open_function(g, symbol + strlen("weft."), LLVMFunctionType(result, types, count, false));
+  LLVMSetFunctionCallConv(stub, LLVMPreserveMostCallConv);
+  add_attribute(g, stub, "noinline");
+  add_attribute(g, stub, "cold");
+  LLVMGetParams(stub, params);
+  Ref call = call_c(g, name, result, count, params);
+  result == g->none ? LLVMBuildRetVoid(g->builder) : LLVMBuildRet(g->builder, call);
+  close_function(g);
+  return stub;
+}
+
+Ref call_seldom(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {
+  return call_function(g, keeping_stub(g, name, result, count, args), count, args);
+}
+
 static void emit_return(Gen *g, Val v, const Type *type) {
   Ref parts[part_count(type) + 1];
   unsigned count = to_parts(g, v, type, parts) - parts;
@@ -130,6 +153,9 @@ static Ref emit_run(Gen *g) {
 
 static Ref emit_release_statics(Gen *g) {
   Ref function = open_function(g, "release-statics", LLVMFunctionType(g->none, NULL, 0, false));
+  g->frame->is_cold = true;
+  add_attribute(g, function, "noinline");
+  add_attribute(g, function, "optnone");
   for (guint i = 0; i < g->program->statics->len; i++) {
     const Cell *cell = g->program->statics->pdata[i];
     if (!type_is_counted(cell->type)) continue;

@@ -100,7 +100,7 @@ static Ref emit_scalar(Gen *g, const KernelCode *code) {
 static void add_counted_kinds(Expr *e, void *kinds) {
   if (e->kind != EXPR_PRIM) return;
   PrimId id = e->prim.id;
-  bool counts = id == PRIM_RETAIN || id == PRIM_RELEASE || id == PRIM_MAKE_VECTOR ||
+  bool counts = id == PRIM_RETAIN || id == PRIM_RELEASE || id == PRIM_OPEN || id == PRIM_MAKE_VECTOR ||
                 id == PRIM_FLATTEN || is_generic_arithmetic(id) ||
                 (prim_row(id)->function && !type_is_never(e->type));
   for (int i = 0; counts && i < e->arg_count; i++)

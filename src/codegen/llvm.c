@@ -15,7 +15,7 @@ static void annotate(Gen *g, Ref instruction, const char *kind, Ref node) {
 }
 
 static void make_memory_tags(Gen *g) {
-  static const char *const names[] = {"any", "count", "array", "element", "field", "static"};
+  static const char *const names[] = {"any", "count", "array", "element", "field", "static", "free list"};
   LLVMMetadataRef zero = LLVMValueAsMetadata(integer(g->i64, 0));
   LLVMMetadataRef root =
       LLVMValueAsMetadata(metadata(g, 1, (LLVMMetadataRef[]){metadata_text(g, "weft")}));

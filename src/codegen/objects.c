@@ -1,33 +1,5 @@
-// Reference counts and records: boxes, structs and closures.
+// Records: boxes, structs and closures.
 #include "codegen/emit.h"
-
-static Ref is_counted(Gen *g, Val v) { return has_kinds(g, v, KINDS_COUNTED); }
-
-static void adjust_count(Gen *g, Val v, int step) {
-  if (!type_is_counted(v.type)) return;
-  if (type_is_tuple(v.type)) {
-    for (int i = 0; i < v.type->value_count; i++) adjust_count(g, v.items[i], step);
-    return;
-  }
-  // A fraction is the one counted value that a number may be, and few numbers are.
-  bool is_rare = (v.type->kinds & KINDS_COUNTED) == KIND_FRACTION;
-  BasicBlock done = when(g, is_counted(g, v), is_rare ? UNLIKELY : EVEN_ODDS);
-  Ref object = as_pointer(g, v), count = load(g, g->i32, object, MEMORY_COUNT);
-  BasicBlock other =
-      when(g, compare_with(g, LLVMIntSGT, count, step < 0), step < 0 ? EVEN_ODDS : LIKELY);
-  store(g, with(g, LLVMAdd, count, step), object, MEMORY_COUNT);
-  jump(g, done);
-  enter(g, other);
-  require(g, compare_with(g, LLVMIntNE, count, 0), done);
-  if (step < 0)
-    call_c(g, "weft_release_last", g->none, REFS(as_int(g, v), v.tag));
-  else
-    call_c(g, "weft_retain_shared", g->none, REFS(object));
-  continue_in(g, done);
-}
-
-void retain(Gen *g, Val v) { adjust_count(g, v, 1); }
-void release(Gen *g, Val v) { adjust_count(g, v, -1); }
 
 static size_t pair_offset(int index) {
   return sizeof(WeftRecord) + index / 2 * sizeof(WeftFieldPair);
@@ -46,31 +18,6 @@ Place field_place(Gen *g, Ref record, int index) {
                  offset(g, record, field_payload_offset(index)), MEMORY_FIELD};
 }
 
-static Ref allocate(Gen *g, size_t size) {
-  size_t class = (size + WEFT_SIZE_STEP - 1) / WEFT_SIZE_STEP;
-  Ref bytes = integer(g->i64, (int64_t)size);
-  if (class >= WEFT_SIZE_CLASSES) return call_c(g, "weft_allocate", g->pointer, REFS(bytes));
-  Ref list = offset(g, thread_local_address(g, "weft_free_lists"), class * sizeof(void *));
-  Ref reused = load(g, g->pointer, list, MEMORY_STATIC);
-  BasicBlock empty = when(g, LLVMBuildIsNotNull(g->builder, reused, ""), LIKELY);
-  BasicBlock popped = current_block(g), done = new_block(g);
-  store(g, load(g, g->pointer, reused, MEMORY_ANY), list, MEMORY_STATIC);
-  jump(g, done);
-  enter(g, empty);
-  Ref fresh = call_c(g, "weft_allocate", g->pointer, REFS(bytes));
-  continue_in(g, done);
-  Ref block = phi(g, reused, popped);
-  LLVMAddIncoming(block, &fresh, &empty, 1);
-  return block;
-}
-
-Ref new_record(Gen *g, uint32_t shape, int count, const Val *fields) {
-  Ref record = allocate(g, weft_record_size(count));
-  store(g, integer(g->i64, (int64_t)shape << 32 | 1), record, MEMORY_COUNT);
-  for (int i = 0; i < count; i++) store_place(g, field_place(g, record, i), fields[i]);
-  return record;
-}
-
 Ref shape_of(Gen *g, Ref object) {
   return load(g, g->i32, offset(g, object, offsetof(WeftObject, shape)), MEMORY_COUNT);
 }
@@ -79,7 +26,7 @@ void overwrite(Gen *g, Ref object, Place place, const Type *held, Val v) {
   if (object && g->cx->options.parallel && type_is_counted(v.type)) {
     Ref is_shared = compare_with(g, LLVMIntSLT, load(g, g->i32, object, MEMORY_COUNT), 0);
     BasicBlock done = when(g, is_shared, UNLIKELY);
-    call_c(g, "weft_share", g->none, REFS(as_int(g, v), v.tag));
+    call_seldom(g, "weft_share", g->none, REFS(as_int(g, v), v.tag));
     continue_in(g, done);
   }
   Val old = type_is_counted(held) ? load_place(g, place, held) : val_void(g);
@@ -228,6 +175,7 @@ Val emit_object_prim(Gen *g, const Expr *e, Val *args) {
   case PRIM_RELEASE:
     release(g, slot ? load_place(g, slot_place(g, slot), slot_type(slot)) : args[0]);
     return val_void(g);
+  case PRIM_OPEN: return emit_open(g, e, args[0]);
   case PRIM_BOX: return val_tagged(g, e->type, NULL, new_record(g, WEFT_SHAPE_BOX, 1, args));
   case PRIM_UNBOX:
     if (slot) return convert(g, load_place(g, slot_place(g, slot), slot_type(slot)), e->type);

@@ -165,7 +165,8 @@ static bool emit_part(const Chain *chain, const Part *part, Ref outer_table) {
   g->frame->runs_once = runs_once;
   g->frame->may_split = true;
   add_attribute(g, function, "noinline");
-  if (runs_once && !part->has_loop) add_attribute(g, function, "optnone");
+  g->frame->is_cold = runs_once && !part->has_loop;
+  if (g->frame->is_cold) add_attribute(g, function, "optnone");
   FOR_EACH (Var *, var, part->inputs) receive(chain, table, var);
   for (const Expr *e = part->first; ends && e != part->end; e = e->let.body)
     ends = emit_let(g, e);

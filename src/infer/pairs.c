@@ -24,7 +24,7 @@ Forms all_forms(const Type *list) {
 
 const Type *element_type(Inference *in, const Type *list) {
   if (!(list->kinds & KIND_LIST)) return in->never;
-  const Type *first = car_type(in, list);
+  const Type *first = car_type(in->cx, list);
   return list->cdr ? join(in, first, element_type(in, list->cdr)) : first;
 }
 
@@ -42,18 +42,6 @@ const Type *cons_type(Inference *in, const Type *car, const Type *cdr) {
   Kinds kinds =
       (cdr->kinds & KINDS_LIST ? KIND_LIST : 0) | (cdr->kinds & ~KINDS_LIST ? KIND_IMPROPER : 0);
   return type_intern(in->cx, (Type){.kinds = kinds, .car = car, .cdr = cdr});
-}
-
-const Type *car_type(Inference *in, const Type *pair) {
-  if (!(pair->kinds & KINDS_PAIR)) return in->never;
-  return pair->car ? pair->car : in->any;
-}
-
-const Type *cdr_type(Inference *in, const Type *pair) {
-  if (!(pair->kinds & KINDS_PAIR)) return in->never;
-  if (pair->cdr) return pair->cdr;
-  if (pair->car) return list_type(in, pair->car, pair->forms);
-  return pair->kinds & KIND_IMPROPER ? in->any : type_of(in->cx, KINDS_LIST);
 }
 
 static const Type *join_known_pairs(Inference *in, const Type *a, const Type *b) {

@@ -53,8 +53,6 @@ const Type *widen_byte(Inference *in, const Type *type);
 
 const Type *cons_type(Inference *in, const Type *car, const Type *cdr);
 const Type *list_type(Inference *in, const Type *element, Forms forms); // may be empty
-const Type *car_type(Inference *in, const Type *pair);
-const Type *cdr_type(Inference *in, const Type *pair);
 const Type *element_type(Inference *in, const Type *list);
 Forms all_forms(const Type *list);
 // Fills in the pair part of `result` from those of two types.

@@ -239,8 +239,8 @@ static const Type *accumulated(Inference *in, const Expr *e, const Type **args) 
 static const Type *data_result(Inference *in, Expr *e, const Type **args) {
   switch (e->prim.id) {
   case PRIM_CONS: return cons_type(in, args[0], args[1]);
-  case PRIM_CAR: return car_type(in, args[0]);
-  case PRIM_CDR: return cdr_type(in, args[0]);
+  case PRIM_CAR: return car_type(in->cx, args[0]);
+  case PRIM_CDR: return cdr_type(in->cx, args[0]);
   case PRIM_LIST_ELEMENT: return element_type(in, args[0]);
   case PRIM_LIST_TAIL: return list_type(in, element_type(in, args[0]), all_forms(args[0]));
   case PRIM_FLATTEN: {

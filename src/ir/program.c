@@ -6,6 +6,7 @@ Program *program_new(Ctx *cx) {
   program->functions = arena_list(cx);
   program->procedures = arena_list(cx);
   program->structs = arena_list(cx);
+  program->struct_sites = arena_map(cx);
   program->statics = arena_list(cx);
   program->origins = arena_list(cx);
   program->origin_indices = arena_map(cx);
@@ -34,18 +35,29 @@ uint32_t program_site(Program *program, const Origin *at) {
 }
 
 Site *program_struct(Ctx *cx, Program *program, const StructInfo *info) {
-  FOR_EACH (Site *, site, program->structs) {
-    if (site->info == info) return site;
-  }
+  Site *site = g_hash_table_lookup(program->struct_sites, info);
+  if (site) return site;
   // Inherited fields share the parent's cells, so the parent's accessors see what a child holds.
-  const Site *parent = info->parent ? program_struct(cx, program, info->parent) : NULL;
-  Site *site = NEW(cx, Site);
+  Site *parent = info->parent ? program_struct(cx, program, info->parent) : NULL;
+  if (parent) parent->is_extended = true;
+  site = NEW(cx, Site);
+  g_hash_table_insert(program->struct_sites, (void *)info, site);
   *site = (Site){.id = ++cx->next_id, .kind = KIND_STRUCT, .info = info};
   site->cells = NEW_ARRAY(cx, Cell *, info->field_count);
   for (int i = 0; i < info->field_count; i++)
     site->cells[i] = parent && i < parent->info->field_count ? parent->cells[i] : cell_new(cx);
   g_ptr_array_add(program->structs, site);
   return site;
+}
+
+bool struct_is_final(const Program *program, const StructInfo *info) {
+  const Site *site = g_hash_table_lookup(program->struct_sites, info);
+  return site && !site->is_extended;
+}
+
+const Type *field_type(Ctx *cx, Program *program, const Type *pair, const StructInfo *info, int index) {
+  if (info) return program_struct(cx, program, info)->cells[index]->type;
+  return index ? cdr_type(cx, pair) : car_type(cx, pair);
 }
 
 Expr *ir_direct_call(Ctx *cx, const Origin *at, Function *target, int count, Expr *const *args) {

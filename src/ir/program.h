@@ -33,6 +33,7 @@ typedef struct Program {
   GPtrArray *functions; // after inference, all that main reaches, callees first
   GPtrArray *procedures;
   GPtrArray *structs; // of Site
+  GHashTable *struct_sites; // the same, by StructInfo
   GPtrArray *statics; // of Cell: the top-level variables that functions use
   GPtrArray *origins; // where it may fail; a site is an index here
   GHashTable *origin_indices;
@@ -43,6 +44,9 @@ Function *function_new(Ctx *cx, const char *name, Params params);
 Cell *cell_new(Ctx *cx);
 uint32_t program_site(Program *program, const Origin *at);
 Site *program_struct(Ctx *cx, Program *program, const StructInfo *info);
+bool struct_is_final(const Program *program, const StructInfo *info); // no struct extends it
+// What a field of a struct may hold or, with no `info`, the car (0) or cdr (1) of such a pair.
+const Type *field_type(Ctx *cx, Program *program, const Type *pair, const StructInfo *info, int index);
 
 // A call of a known function. Any other CALL takes the procedure, a site, then the arguments.
 Expr *ir_direct_call(Ctx *cx, const Origin *at, Function *target, int count, Expr *const *args);

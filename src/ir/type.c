@@ -103,6 +103,16 @@ int type_fixed_length(const Type *type) {
   return rest < 0 ? -1 : rest + 1;
 }
 
+const Type *car_type(Ctx *cx, const Type *pair) {
+  return pair->car ? pair->car : type_of(cx, pair->kinds & KINDS_PAIR ? KINDS_ANY : 0);
+}
+
+const Type *cdr_type(Ctx *cx, const Type *pair) {
+  if (pair->cdr) return pair->cdr;
+  if (pair->car) return type_intern(cx, (Type){.kinds = KINDS_LIST, .car = pair->car, .forms = pair->forms});
+  return type_of(cx, pair->kinds & KIND_IMPROPER ? KINDS_ANY : pair->kinds & KIND_LIST ? KINDS_LIST : 0);
+}
+
 Forms type_forms(const Type *type) {
   if (type->wild & KINDS_PAIR) return FORM_CELLS | (type->kinds & KIND_LIST ? FORMS_FLAT : 0);
   return type->cdr ? FORM_CELLS : type->forms;

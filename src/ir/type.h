@@ -18,6 +18,7 @@ typedef struct Site {
   const StructInfo *info;
   bool is_constant, escaped;
   bool may_be_frozen; // made immutable after it was filled
+  bool is_extended; // another struct has this one as its parent
   uint32_t shape; // of a struct
 } Site;
 enum { CELL_CONTENT, CELL_KEY };
@@ -68,6 +69,8 @@ static inline bool type_is_tuple(const Type *type) {
 bool type_is_counted(const Type *type);
 // The length of every list of this type, or -1.
 int type_fixed_length(const Type *type);
+const Type *car_type(Ctx *cx, const Type *pair);
+const Type *cdr_type(Ctx *cx, const Type *pair);
 Forms type_forms(const Type *type);
 // The narrowest layout that holds values of these kinds.
 WeftLayout layout_for(Kinds kinds);

@@ -8,6 +8,7 @@ typedef enum { OVERWRITES_HEAP = 1, OVERWRITES_SLOT = 2 } Overwrites;
 
 typedef struct {
   Ctx *cx;
+  const Program *program;
   Function *function;
   int bound;
   bool changed;
@@ -134,6 +135,11 @@ static void start_holding(Var *var, void *data) {
 static void start_holdings(Expr *e, void *data) {
   ir_binders(e, start_holding, data);
   if (e->kind == EXPR_LET) move_out_of_slot(e);
+  for (int i = 0; e->kind == EXPR_JOIN && i < e->join.label->params.count; i++) {
+    Holding *param = holding(e->join.label->params.vars[i]);
+    param->is_param = true;
+    param->is_looped = e->join.label->is_loop;
+  }
 }
 
 static void borrow(Decider *d, Var *var, const Expr *lender) {
@@ -160,8 +166,23 @@ static void decide_binding(Decider *d, Expr *let) {
 
 // A parameter that is given away is cheaper owned: the caller may be done with it.
 static void note_consumed(Decider *d, const Expr *atom) {
-  if (atom->kind == EXPR_VAR && holding(atom->var)->promise && type_is_counted(atom->type))
-    promote(d, atom->var);
+  if (atom->kind != EXPR_VAR || !type_is_counted(atom->type)) return;
+  const Holding *h = holding(atom->var);
+  if (h->promise || (h->is_param && !h->is_looped && h->roots.count)) promote(d, atom->var);
+}
+
+// A record that keeps a field of another is a changed copy, and may take the place of the original.
+static void own_copied_record(Expr *e, void *data) {
+  Decider *d = data;
+  if (!ir_is_prim(e, PRIM_CONS) && !ir_is_prim(e, PRIM_STRUCT_NEW)) return;
+  for (int i = 0; i < e->arg_count; i++) {
+    const Expr *read = e->args[i]->kind == EXPR_VAR ? e->args[i]->var->value : NULL;
+    if (!reads_fixed_field(d->program, read) ||
+        record_read(read) != (e->prim.id == PRIM_CONS ? NULL : e->prim.info))
+      continue;
+    while (reads_fixed_field(d->program, read->args[0]->var->value)) read = read->args[0]->var->value;
+    if (holding(read->args[0]->var)->is_param) promote(d, read->args[0]->var);
+  }
 }
 
 // Whether the atom stays alive when control leaves every variable bound after `order`.
@@ -206,7 +227,10 @@ static void start_function(Decider *d, Function *function) {
   for (int i = 0; i < function->params.count; i++) {
     start_holding(function->params.vars[i], d);
     holding(function->params.vars[i])->promise = &function->owns[i];
+    holding(function->params.vars[i])->is_param = true;
+    function->params.vars[i]->value = NULL;
   }
+  ir_count_uses(function->body);
   ir_walk(function->body, start_holdings, d);
 }
 
@@ -222,12 +246,13 @@ static void until_settled(Decider *d, const Program *program, void (*visit)(Expr
   } while (d->changed);
 }
 
-void decide_ownership(Ctx *cx, Program *program) {
-  Decider d = {.cx = cx};
+void decide_ownership(Ctx *cx, Program *program, bool seeks_reuse) {
+  Decider d = {.cx = cx, .program = program};
   until_settled(&d, program, find_heap_overwrites, NULL);
   FOR_EACH (Function *, function, program->functions) {
     start_function(&d, function);
     protect_reads(&function->body, &(OverwriteSearch){&d, 0});
+    if (seeks_reuse) ir_walk(function->body, own_copied_record, &d);
   }
   until_settled(&d, program, decide_node, decide_tail);
 }

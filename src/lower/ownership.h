@@ -22,10 +22,19 @@ typedef struct {
   bool is_volatile; // borrowed from a place that may be overwritten once its `let` has ended
   int order; // of binding
   VarSet roots; // an owned variable is its own root
+  bool is_param; // of a function or a label
+  bool is_looped; // of a label that is a loop
   bool *promise; // of a function's parameter: its entry in `owns`
 } Holding;
 
-void decide_ownership(Ctx *cx, Program *program);
+// With `seeks_reuse`, a parameter is also owned if its function makes a changed copy of it.
+void decide_ownership(Ctx *cx, Program *program, bool seeks_reuse);
+// Inserts %open (opening.c), after which ownership must be decided again.
+void open_dying_records(Ctx *cx, Program *program);
+
+// Whether `e`, which may be NULL, reads a pair or a struct that %open could take apart.
+bool reads_fixed_field(const Program *program, const Expr *e);
+const StructInfo *record_read(const Expr *projection); // NULL for a pair
 
 bool is_owned(const Expr *atom);
 VarSet roots_of(const Expr *atom);

@@ -224,7 +224,9 @@ static VarSet place(Counter *c, Expr **e, VarSet after, bool is_tail) {
 }
 
 void count_references(Ctx *cx, Program *program) {
-  decide_ownership(cx, program);
+  decide_ownership(cx, program, true);
+  open_dying_records(cx, program);
+  decide_ownership(cx, program, false);
   FOR_EACH (Function *, function, program->functions) {
     Counter c = {cx, function, NULL};
     ir_walk(function->body, forget_label, NULL);
