@@ -20,6 +20,7 @@ typedef struct {
   WeftText *out;
   size_t limit; // past this size of `out`, nothing more is needed
   WeftLabels labels;
+  WeftText unquotable; // a stack of values known to be so, the next to be printed on top
   int width; // of the lines, or 0 to keep to one line
   bool is_pretty; // abbreviates (quote x) in every style
   int closers; // the brackets that will follow the value at hand on its line
@@ -46,6 +47,7 @@ static void lay_out(Printer *p, PrintParts *print, const WeftValue *parts, WeftS
     size_t start = p->out->size;
     Printer flat = {.out = p->out, .limit = start + (size_t)p->width * 4, .is_pretty = true};
     print(&flat, parts, style);
+    weft_text_free(&flat.unquotable);
     if (has_room(&flat) && column(p->out) + p->closers <= p->width) return;
     p->out->size = start;
   }
@@ -108,7 +110,18 @@ static bool is_quotable(WeftValue compound, void *data) {
   if (label) label->being_visited = true;
   bool quotable = weft_each_part(compound, is_quotable, p);
   if (label) label->being_visited = false;
+  if (!quotable) weft_text_add(&p->unquotable, &compound, sizeof compound);
   return quotable;
+}
+
+// is_quotable, without walking again down the path that it last found to something that is not.
+static bool may_quote(Printer *p, WeftValue compound) {
+  WeftText *known = &p->unquotable;
+  bool is_known = known->size && weft_eq(((WeftValue *)(known->bytes + known->size))[-1], compound);
+  size_t size = known->size;
+  if (!is_known && is_quotable(compound, p)) return true;
+  if (is_known || known->size > size) known->size -= sizeof compound;
+  return false;
 }
 
 // The mark that stands for the head of a list such as (quote x), or NULL.
@@ -266,7 +279,7 @@ static void print_value(Printer *p, WeftValue value, WeftStyle style) {
   }
   if (!has_room(p) || !print_label(p, value)) return;
   bool is_numeric_vector = value.tag == WEFT_VECTOR && *vector_prefix(value.array);
-  if (style == WEFT_PRINT && !is_numeric_vector && is_quotable(value, p)) {
+  if (style == WEFT_PRINT && !is_numeric_vector && may_quote(p, value)) {
     add(p, "'");
     style = WEFT_QUOTED;
   }
@@ -278,6 +291,7 @@ static void print_whole(Printer printer, WeftValue value, WeftStyle style) {
   if (weft_is_compound(value)) printer.labels = weft_labels_for(value);
   if (printer.labels.tree) printer.width = 0;
   print_value(&printer, value, style);
+  weft_text_free(&printer.unquotable);
   if (printer.labels.tree) weft_labels_free(&printer.labels);
 }
 
