@@ -29,6 +29,7 @@ static const struct {
 typedef struct {
   Expander *x;
   bool any_order;
+  bool is_lone; // there is one sequence
   ClauseGroup group; // its stream is the variable that holds the stream so far
   SyntaxList bindings; // for let*-values
   SyntaxList open_ended; // the variables whose sequence may end by giving %unset
@@ -92,6 +93,7 @@ static Syntax known_stream(Builder *b, Syntax sequence) {
 static Syntax unknown_stream(Builder *b, Syntax variable, Syntax sequence) {
   Expander *x = b->x;
   Span span = sequence->span;
+  if (b->is_lone && !b->any_order) return syntax(x, span, "(%stream-elements ~)", sequence);
   if (b->any_order)
     sequence = syntax(x, span, "(%finite-sequence ~)", sequence);
   else
@@ -134,6 +136,7 @@ static void add_clause(Builder *b, Syntax clause) {
   } else if (target->list.count == 1) {
     add_column(b, target->list.items[0], sequence);
   } else {
+    b->is_lone = false;
     SyntaxList columns = split_columns(b, sequence, target->list.count);
     for (int i = 0; i < columns.count; i++) add_column(b, target->list.items[i], columns.items[i]);
   }
@@ -170,7 +173,7 @@ bool is_binding_clause(Syntax clause) {
 ClauseGroup clause_group(Expander *x, Span span, SyntaxList clauses, bool any_order) {
   if (clauses.count == 0)
     return (ClauseGroup){.stream = syntax(x, span, "(%stream-one (λ () #t))")};
-  Builder b = {.x = x, .any_order = any_order};
+  Builder b = {.x = x, .any_order = any_order, .is_lone = clauses.count == 1};
   for (int i = 0; i < clauses.count; i++) add_clause(&b, clauses.items[i]);
   Syntax stream = b.open_ended.count > 0 ? stop_at_open_end(&b, span) : b.group.stream;
   b.group.stream = syntax(x, span, "(let*-values (~@) ~)", b.bindings, stream);

@@ -162,8 +162,9 @@ static bool is_pure(Engine *engine, Match *match, Expr *atom) {
 }
 
 static bool can_skip(Engine *engine, Match *match, Expr *atom) {
-  if (!is_pure(engine, match, atom)) return false;
-  if (!(latent_effects(engine, atom).bits & FX_RAISE)) return true;
+  Fx fx = latent_effects(engine, atom);
+  if (fx_acts(&fx) || fx.bits & FX_INPUT) return is_pure(engine, match, atom); // which says why not
+  if (!(fx.bits & FX_RAISE)) return true;
   match->obstacle = (Obstacle){"it may raise an error for an element that is not needed",
                                "check only the elements that are used"};
   return false;
