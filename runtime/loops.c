@@ -13,6 +13,9 @@ enum {
   BUFFERED_GRAIN = 1 << 15, // keeps a thread's buffers in its cache until they are merged
   SHARED_INDEX_TICKS = 150, // cheaper iterations lose more to atomic counts than they gain
   BRIEF_TICKS = 2 * PIECE_TICKS, // for each thread
+  AHEAD_TICKS = 50000000, // how long output may wait for the work that runs ahead of it
+  TINY_TICKS = 800,
+  MEASURE_EVERY = 31, // a prime, so that loops which take turns are all measured
   FIRST_STEP = 1 << 12,
 };
 
@@ -130,7 +133,12 @@ static int64_t wave_length(const WeftRun *run, int64_t done, int64_t left) {
   // Work past an exit is wasted, so a search never runs further ahead than it has come.
   if (run->loop->flags & WEFT_LOOP_STOPS) left = least(left, most(done, 4 * FIRST_STEP));
   if (!is_buffered(run->loop)) return left;
-  int64_t longest = (int64_t)BUFFERED_GRAIN * weft_thread_count();
+  bool is_slow = run->loop->flags & WEFT_LOOP_STAGED && run->ticks * BUFFERED_GRAIN > AHEAD_TICKS;
+  int64_t longest =
+      (is_slow ? 1 + (int64_t)(AHEAD_TICKS / run->ticks) : BUFFERED_GRAIN) * weft_thread_count();
+  // Later elements may cost far more than those measured.
+  if (run->loop->flags & WEFT_LOOP_STAGED && !(run->loop->flags & WEFT_LOOP_BOUNDED))
+    longest = least(longest, most(done, most(run->loop->lanes, weft_thread_count())));
   return left <= 2 * longest ? left : longest;
 }
 
@@ -163,11 +171,19 @@ static bool run_adaptive(WeftRun *run, int64_t count) {
   return true;
 }
 
+// A loop that was brief when last measured is measured again only now and then.
+static bool needs_no_pieces(const WeftRun *run, int64_t count) {
+  static _Thread_local unsigned unmeasured;
+  uint32_t flags = run->loop->flags;
+  if (flags & (WEFT_LOOP_FIXED | WEFT_LOOP_STAGED)) return false;
+  if (!(flags & WEFT_LOOP_PARALLEL) || weft_loop_depth >= WEFT_LOOP_DEPTHS) return true;
+  bool is_tiny = run->ticks > 0 && run->ticks * (float)count < TINY_TICKS;
+  return is_tiny && !(flags & WEFT_LOOP_EAGER) && ++unmeasured % MEASURE_EVERY;
+}
+
 bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t count) {
   WeftRun run = {loop, inputs, state, .is_flat = lists_are_flat(loop, inputs)};
   int depth = weft_loop_depth;
-  if (depth >= WEFT_LOOP_DEPTHS && !(loop->flags & (WEFT_LOOP_FIXED | WEFT_LOOP_STAGED)))
-    return weft_run_stretch(&run, state, 0, count);
   // Threads may race to record a cost. Any of theirs will do, and a small change is not worth a
   // write.
   float *recorded = &loop->ticks[depth < WEFT_LOOP_DEPTHS ? depth : WEFT_LOOP_DEPTHS - 1], before;
@@ -175,6 +191,7 @@ bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t 
   run.ticks = before;
   for (int i = 0; i < loop->sink_count; i++)
     if (loop->sinks[i] == WEFT_SINK_DENSE) weft_array_reserve(state[i].array, count);
+  if (needs_no_pieces(&run, count)) return weft_run_stretch(&run, state, 0, count);
   weft_loop_depth++;
   bool finished =
       loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, count);

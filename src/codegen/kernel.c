@@ -100,8 +100,8 @@ static Ref emit_scalar(Gen *g, const KernelCode *code) {
 static void add_counted_kinds(Expr *e, void *kinds) {
   if (e->kind != EXPR_PRIM) return;
   PrimId id = e->prim.id;
-  bool counts = id == PRIM_RETAIN || id == PRIM_RELEASE || id == PRIM_OPEN || id == PRIM_MAKE_VECTOR ||
-                id == PRIM_FLATTEN || is_generic_arithmetic(id) ||
+  bool counts = id == PRIM_RETAIN || id == PRIM_RELEASE || id == PRIM_OPEN ||
+                id == PRIM_MAKE_VECTOR || id == PRIM_FLATTEN || is_generic_arithmetic(id) ||
                 (prim_row(id)->function && !type_is_never(e->type));
   for (int i = 0; counts && i < e->arg_count; i++)
     *(Kinds *)kinds |=
@@ -145,7 +145,7 @@ static uint32_t loop_flags(const KernelCode *code, const VectorCode *vector) {
   bool stores = kernel->sink_count && kernel->sinks[0].kind == SINK_STORE;
   return (kernel->parallel ? WEFT_LOOP_PARALLEL : 0) |
          (code->loop->loop.threading == THREADS_ALWAYS ? WEFT_LOOP_EAGER : 0) |
-         (kernel->regroups_floats ? WEFT_LOOP_FIXED : 0) |
+         (kernel->regroups_floats && kernel->parallel ? WEFT_LOOP_FIXED : 0) |
          (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
          (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (stores ? WEFT_LOOP_STORES : 0) |
          (vector->resumes ? WEFT_LOOP_RESUMES : 0) | counting_flags(code);

@@ -8,6 +8,7 @@ enum {
   GENERAL_INDEX_BITS = 62,
   REFILLS_IN_A_PIECE = 64, // lanes stand idle at the end of each
   MASKED_PARTS = 3, // the masks of more would not stay in their seven registers
+  FUEL = 1 << 16,
   REGISTER_BUDGET = 240, // operations in flight
 };
 
@@ -48,6 +49,8 @@ static Ref emit_iteration(Simd *s, Ref position, Ref end, Ref count) {
   // Otherwise LLVM works the mask out again at each use.
   if (s->plan.masks_tail && g->machine.has_masks)
     EACH_PART(p, s) mask.part[p] = opaque(g, mask.part[p]);
+  if (s->code->kernel->may_stop)
+    store(g, integer(g->i64, FUEL), s->fuel = local(g, g->i64), MEMORY_ANY);
   bind_lanes(s, loop->loop.index, index_lanes(s, position, count));
   Lanes result = simd_value(s, loop->loop.body, mask);
   if (s->code->kernel->may_stop && !s->plan.totals)

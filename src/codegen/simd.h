@@ -95,6 +95,7 @@ typedef struct Simd {
   GArray *assumptions; // to forget at the end of a branch
   GArray *stickies;
   Ref flag;
+  Ref fuel; // in a kernel that may stop, a place: the rounds that its inner loops have left
   const Choice *choice;
   int time; // counts conditionals and assignments
   struct SinkCode *sinks;

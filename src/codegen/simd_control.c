@@ -211,13 +211,23 @@ static void emit_label(Simd *s, const Label *label, Target *target, BasicBlock d
   forget_assumptions(s, mark);
 }
 
+// Lanes past an exit run too, and must not keep the loop from ending.
+static void spend_fuel(Simd *s) {
+  if (!s->fuel) return;
+  Ref left = with(s->g, LLVMSub, load(s->g, s->g->i64, s->fuel, MEMORY_ANY), 1);
+  store(s->g, left, s->fuel, MEMORY_ANY);
+  guard(s, compare_with(s->g, LLVMIntSGT, left, 0));
+}
+
 static void emit_join(Simd *s, const Expr *e, Wide mask, Holder *result) {
   Gen *g = s->g;
   const Label *label = e->join.label;
   Target *target = target_of(s, label, mask);
   emit_into(s, e->join.scope, mask, result);
   BasicBlock head = new_block(g), done = new_block(g);
+  if (label->is_loop) require(g, any_lane(s, mask), done);
   continue_in(g, head);
+  if (label->is_loop) spend_fuel(s);
   s->loop_depth += label->is_loop;
   emit_label(s, label, target, done, result);
   s->loop_depth -= label->is_loop;
@@ -266,7 +276,9 @@ static Lanes emit_for(Simd *s, const Expr *e, Wide mask) {
   GPtrArray *cursors = open_inner_cursors(s, e);
   Wide going = wide_locals(s, integer(s->masks, 0));
   wide_store(s, mask, going);
-  BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);
+  BasicBlock head = new_block(g), done = new_block(g);
+  require(g, any_lane(s, mask), done);
+  BasicBlock before = current_block(g);
   continue_in(g, head);
   guint mark = assumption_mark(s);
   Ref position = phi(g, integer(g->i64, 0), before), next = with(g, LLVMAdd, position, 1);
@@ -288,6 +300,7 @@ static Lanes emit_for(Simd *s, const Expr *e, Wide mask) {
                                              sizeof index),
                                   count, live)));
   if (stops || !is_uniform) require(g, any_lane(s, live), done);
+  spend_fuel(s);
   s->loop_depth++;
   if (stops) {
     Wide stopped = mask_and(s, live, mask_not(s, truth_of(s, simd_value(s, e->loop.body, live))));

@@ -55,7 +55,9 @@ static Ref any_of(Simd *s, Ref mask) {
   return compare_with(s->g, LLVMIntNE, mask_bits(s, mask), 0);
 }
 
-Ref any_lane(Simd *s, Wide mask) { return any_of(s, or_parts(s, mask)); }
+Ref any_lane(Simd *s, Wide mask) {
+  return is_all(s, mask) ? integer(s->g->i1, true) : any_of(s, or_parts(s, mask));
+}
 
 Ref count_lanes(Simd *s, Ref mask) {
   if (mask == like(mask, -1)) return integer(s->g->i64, s->lanes);

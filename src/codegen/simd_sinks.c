@@ -191,7 +191,7 @@ static void fold(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   SinkCode *code = code_of(s, sink);
   PrimId id = e->prim.index;
   bool adds = id == PRIM_ADD || id == PRIM_SUBTRACT || id == PRIM_WRAPPING_ADD, watches = false;
-  Lanes *x = operand(s, e, 1, sink->is_exact ? KINDS_INT : KINDS_NUMBER, mask);
+  Lanes *x = operand(s, e, 1, sink->is_exact ? KINDS_INT : prim_row(id)->params[0].kinds, mask);
   if (adds && x->form == FORM_UNIFORM && x->range.low == x->range.high &&
       within(x->range, (Range){-1024, 1024})) {
     EACH_PART(p, s)

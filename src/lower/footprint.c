@@ -6,7 +6,10 @@
 enum { MAX_CALLEES = 400 };
 
 Footprint footprint_new(Ctx *cx) {
-  return (Footprint){NULL, false, arena_map(cx), arena_map(cx), arena_map(cx), arena_map(cx)};
+  return (Footprint){.reads = arena_map(cx),
+                     .writes = arena_map(cx),
+                     .statics = arena_map(cx),
+                     .callees = arena_map(cx)};
 }
 
 static bool has_untracked(const Type *type) { return type->wild || type->kinds & KIND_BYTES; }
@@ -24,6 +27,7 @@ static void add_accesses(GHashTable *accesses, const Expr *node, const Type *con
 
 static void add_prim(Footprint *footprint, const Expr *e) {
   Effects effects = prim_row(e->prim.id)->effects;
+  footprint->may_end |= effects & FX_RAISE;
   if (effects & FX_IO && !footprint->effect) footprint->effect = e;
   if (e->prim.id == PRIM_STATIC_REF)
     g_hash_table_add(footprint->statics, GINT_TO_POINTER(e->prim.index));

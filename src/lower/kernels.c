@@ -96,6 +96,10 @@ static void describe_sinks(Kernel *kernel) {
 static Obstacle obstacle_to_threads(const Planner *p, const Kernel *kernel) {
   if (p->loop->loop.threading == THREADS_NEVER)
     return (Obstacle){"it is sequential by definition", "use a form that may run in parallel"};
+  if (kernel->may_stop && kernel->regroups_floats)
+    return (Obstacle){
+        "it may stop early, so its pieces cannot be fixed in advance as regrouping needs",
+        "collect the elements first, and then combine them"};
   if (kernel->may_stop && !kernel->is_bounded)
     return (Obstacle){"it may stop early, and elements past that point might never finish",
                       "filter the whole list, if every element is safe to compute"};

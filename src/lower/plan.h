@@ -7,6 +7,7 @@
 // container that inference lost track of.
 typedef struct {
   const Expr *effect; // some node that does I/O, or NULL
+  bool may_end; // the program, on purpose
   bool reads_anything; // as `equal?` may
   GHashTable *reads, *writes; // place to some node that does so
   GHashTable *statics; // the indices of those that it reads

@@ -91,8 +91,9 @@ static Expr *find_cut(const Planner *p, Expr *e, GHashTable *ordered) {
 
 static void add_node(Expr *e, void *nodes) { g_hash_table_add(nodes, e); }
 
-// The early part runs ahead, so it must not read what the ordered part writes.
-static bool are_independent(const Planner *p, Expr *cut) {
+// The early part runs ahead, so it must not read what the ordered part writes, nor risk running for
+// ever on an index that the program would not have lived to reach.
+static bool are_independent(const Planner *p, Expr *cut, bool is_bounded) {
   GHashTable *inside = arena_map(p->cx);
   ir_walk(cut, add_node, inside);
   Footprint early = footprint_new(p->cx), late = footprint_new(p->cx);
@@ -100,6 +101,7 @@ static bool are_independent(const Planner *p, Expr *cut) {
     if (!touches_outer_slot(p, e))
       footprint_add(g_hash_table_contains(inside, e) ? &late : &early, e);
   }
+  if (late.may_end && !is_bounded) return false;
   if (early.reads_anything && g_hash_table_size(late.writes)) return false;
   return !first_access(early.reads, late.writes);
 }
@@ -130,7 +132,7 @@ bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places) {
   kernel->cost = expr_cost(p->loop->loop.body, cut, &kernel->is_bounded);
   bool repays =
       !kernel->is_bounded || (is_bounded && kernel->cost >= MAX(MIN_STAGED_COST, late / 2));
-  if (!repays || !are_independent(p, cut)) return false;
+  if (!repays || !are_independent(p, cut, kernel->is_bounded)) return false;
   add_sinks(p, cut);
   kernel->ordered = cut;
   for (guint i = 0; i < p->sinks->len; i++)

@@ -72,7 +72,7 @@ static void build_and_run(const Case *c, const char *option, const char *const *
 START_TEST(prints_what_racket_prints) {
   const char *path = paths[_i];
   Case c = {path, read_beside(path, ".in"), read_beside(path, ".out"), read_beside(path, ".err"),
-            g_str_has_suffix(g_path_get_dirname(path), "/fusion")};
+            strstr(path, "/fusion/") || strstr(path, "/kernels/")};
   g_setenv("WEFT_STATS", "1", true);
   build_and_run(&c, "-O0", WORDS("2"));
   build_and_run(&c, "-O1", WORDS("2"));
