@@ -48,6 +48,7 @@ static void add_touch(Fx *fx, Touch touch) {
   for (Touch *old = fx->touches; old < fx->touches + fx->touch_count; old++) {
     if (old->var != touch.var || old->how != touch.how) continue;
     old->kinds |= touch.kinds;
+    if (old->argument_count != touch.argument_count) old->argument_count = -1;
     return;
   }
   if (fx->touch_count < MAX_TOUCHES)
@@ -87,14 +88,17 @@ static Expr *original(Expr *atom) {
   return atom;
 }
 
-static void touch_atom(Analyser *a, Fx *fx, Expr *atom, TouchKind how, Kinds kinds) {
-  if (how == TOUCH_CALL) {
-    add_latent_effects(a, fx, atom);
-    return;
-  }
+static void add_called(Analyser *a, Fx *fx, Expr *atom, int count);
+
+// Does to the value of `atom` what `touch` says.
+static void touch_atom(Analyser *a, Fx *fx, Expr *atom, Touch touch) {
   atom = original(atom);
-  if (atom->kind == EXPR_VAR && kinds & evident_kinds(atom))
-    add_touch(fx, (Touch){atom->var, how, kinds});
+  if (touch.how == TOUCH_CALL) {
+    add_called(a, fx, atom, touch.argument_count);
+  } else if (atom->kind == EXPR_VAR && touch.kinds & evident_kinds(atom)) {
+    touch.var = atom->var;
+    add_touch(fx, touch);
+  }
 }
 
 // ---- Functions ----
@@ -111,8 +115,9 @@ static Fx body_effects(Analyser *a, const Clause *clause, const Lambda *library)
   walk(a, &fx, clause->body);
   if (role == ROLE_STREAM || role == ROLE_SINK) {
     if (fx.bits & FX_UNKNOWN)
-      fx.bits = (fx.bits & ~FX_UNKNOWN) | (a->has_active_sequences ? FX_INPUT : 0);
-    fx.bits = (fx.bits | FX_FAIL) & ~(role == ROLE_STREAM ? FX_IO | FX_RAISE : 0U);
+      fx.bits = (fx.bits & ~FX_UNKNOWN) | FX_FAIL | (a->has_active_sequences ? FX_INPUT : 0);
+    if (role == ROLE_STREAM && fx.bits & (FX_IO | FX_RAISE))
+      fx.bits = (fx.bits & ~(FX_IO | FX_RAISE)) | FX_FAIL;
     fx.writes = 0;
   } else if (library && evident_count(clause->body) == COUNT_NONE) {
     fx = (Fx){.bits = FX_FAIL | (fx.bits & FX_RAISE) | (fx.bits & FX_EXIT ? FX_EXIT | FX_IO : 0)};
@@ -177,7 +182,7 @@ static void add_clause(Analyser *a, Fx *fx, const Clause *clause, const Lambda *
       add_touch(fx, *touch);
     } else if (given.args && i < clause->params.count) {
       if (given.args[i]->kind != EXPR_VAR || given.args[i]->var != given.skipped)
-        touch_atom(a, fx, given.args[i], touch->how, touch->kinds);
+        touch_atom(a, fx, given.args[i], *touch);
     } else if (library || !a->in_stage) { // a stage's own lambda only calls its `emit`
       touch_unknown(fx, touch->how, touch->kinds);
     }
@@ -192,22 +197,23 @@ static void add_function(Analyser *a, Fx *fx, const Expr *callee, int count, Arg
   const Clause *chosen = count < 0 ? NULL : ir_clause_for(source, count);
   if (chosen) {
     add_clause(a, fx, chosen, library, given);
+    // A stage that is given the function wants one value of it.
+    if (!given.args && !a->in_stage && evident_count(chosen->body) != 1) fx->bits |= FX_FAIL;
     return;
   }
-  fx->bits |= FX_FAIL;
+  if (library || !a->in_stage) fx->bits |= FX_FAIL;
   for (int i = 0; count < 0 && i < source->clause_count; i++)
     add_clause(a, fx, &source->clauses[i], library, (Arguments){0});
 }
 
 static void add_call(Analyser *a, Fx *fx, Expr *call, const Var *skipped) {
   Expr *callee = original(call->args[0]);
+  int count = call->call.spreads ? -1 : call->arg_count - 1;
   if (evident_lambda(callee)) {
-    int count = call->call.spreads ? -1 : call->arg_count - 1;
     add_function(a, fx, callee, count, (Arguments){call->args + 1, skipped});
     return;
   }
-  fx->bits |= FX_FAIL;
-  add_latent_effects(a, fx, callee);
+  add_called(a, fx, callee, count);
   for (int i = 1; a->in_stage && i < call->arg_count; i++)
     if (evident_lambda(call->args[i])) add_latent_effects(a, fx, call->args[i]);
 }
@@ -234,30 +240,32 @@ static bool is_choice(const Expr *e) {
          (ir_is_atom(e->branch.otherwise) || is_choice(e->branch.otherwise));
 }
 
-static void add_choice(Analyser *a, Fx *fx, Expr *e) {
+static void add_choice(Analyser *a, Fx *fx, Expr *e, int count) {
   if (ir_is_atom(e)) {
-    add_latent_effects(a, fx, e);
+    add_called(a, fx, e, count);
   } else {
-    add_choice(a, fx, e->branch.then);
-    add_choice(a, fx, e->branch.otherwise);
+    add_choice(a, fx, e->branch.then, count);
+    add_choice(a, fx, e->branch.otherwise, count);
   }
 }
 
-void add_latent_effects(Analyser *a, Fx *fx, Expr *atom) {
+static void add_called(Analyser *a, Fx *fx, Expr *atom, int count) {
   atom = original(atom);
   Expr *value = atom->kind == EXPR_VAR ? atom->var->value : NULL;
   if (evident_lambda(atom)) {
-    add_function(a, fx, atom, -1, (Arguments){0});
+    add_function(a, fx, atom, count, (Arguments){0});
   } else if (atom->kind == EXPR_CONST) {
     fx->bits |= FX_FAIL;
   } else if (value && call_role(value) == ROLE_STREAM) {
     add_stream(a, fx, value);
   } else if (is_choice(value)) {
-    add_choice(a, fx, value);
+    add_choice(a, fx, value, count);
   } else if (!is_counted_elsewhere(a, atom->var)) {
-    add_touch(fx, (Touch){atom->var, TOUCH_CALL, 0});
+    add_touch(fx, (Touch){atom->var, TOUCH_CALL, 0, count});
   }
 }
+
+void add_latent_effects(Analyser *a, Fx *fx, Expr *atom) { add_called(a, fx, atom, -1); }
 
 void add_stage_effects(Analyser *a, Fx *fx, Expr *call, const Var *source) {
   a->is_provisional = true;
@@ -280,8 +288,9 @@ static void add_prim(Analyser *a, Fx *fx, Expr *e) {
   if (!e->arg_count) return;
   bool is_field = e->prim.id == PRIM_STRUCT_REF || e->prim.id == PRIM_STRUCT_SET;
   Kinds kinds = is_field ? KIND_STRUCT : prim_param(prim_row(e->prim.id), 0)->kinds;
-  if (effects & FX_READ) touch_atom(a, fx, e->args[0], TOUCH_READ, kinds);
-  if (effects & FX_WRITE) touch_atom(a, fx, e->args[0], TOUCH_WRITE, kinds);
+  if (effects & FX_READ) touch_atom(a, fx, e->args[0], (Touch){.how = TOUCH_READ, .kinds = kinds});
+  if (effects & FX_WRITE)
+    touch_atom(a, fx, e->args[0], (Touch){.how = TOUCH_WRITE, .kinds = kinds});
 }
 
 // Whoever is handed a stream runs it, so one that `e` returns counts as run.

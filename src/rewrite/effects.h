@@ -17,7 +17,8 @@ typedef enum { TOUCH_CALL, TOUCH_READ, TOUCH_WRITE } TouchKind;
 typedef struct {
   Var *var;
   TouchKind how;
-  Kinds kinds;
+  Kinds kinds; // of the object read or written
+  int argument_count; // of a call, or -1 if that is not known
 } Touch;
 
 enum { MAX_TOUCHES = 12 };

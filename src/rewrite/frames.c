@@ -48,7 +48,7 @@ Params bind_fresh(Simplifier *s, Frame *frame, const Params *params) {
   Params fresh = fresh_params(s->cx, params);
   for (int i = 0; i < fresh.count; i++)
     bind_atom(s, frame, params->vars[i], ir_var(s->cx, NULL, fresh.vars[i]));
-  if (fresh.rest) bind_atom(s, frame, params->rest, ir_var(s->cx, NULL, fresh.rest));
+  if (params->rest) bind_atom(s, frame, params->rest, ir_var(s->cx, NULL, fresh.rest));
   return fresh;
 }
 

@@ -65,23 +65,23 @@ bool is_buffering(const Expr *call) {
 }
 
 Expr *sole_stream_operand(const Expr *call) {
-  Expr *sole = NULL;
+  int sole = 0;
   for (int i = 1; i < call->arg_count; i++) {
     if (call_role(evident_value(call->args[i])) != ROLE_STREAM) continue;
     if (sole) return NULL;
-    sole = call->args[i];
+    sole = i;
   }
-  return sole;
+  return sole ? call->args[sole] : NULL;
 }
 
 const char shared_stream_name[] = "shared stream";
 
 bool is_fed_by_parameter(const Expr *sink) {
-  while (sole_stream_operand(sink)) sink = evident_value(sole_stream_operand(sink));
   for (int i = 1; i < sink->arg_count; i++)
     if (sink->args[i]->kind == EXPR_VAR && sink->args[i]->var->name == shared_stream_name)
       return true;
-  return false;
+  const Expr *source = sole_stream_operand(sink);
+  return source && is_fed_by_parameter(evident_value(source));
 }
 
 static void report_sink(Expr *e, void *data) {

@@ -26,15 +26,18 @@ static bool is_keyword(const Datum *datum, const char *name) {
   return datum->kind == DATUM_KEYWORD && g_str_equal(datum->symbol.name, name);
 }
 
+static bool is_quoted(const Datum *datum) {
+  return is_form(datum) && datum->list.count == 2 && is_symbol(datum->list.items[0], "quote");
+}
+
 const Datum *pattern_literal(const Datum *pattern) {
-  if (pattern->kind != DATUM_LIST) return pattern->kind == DATUM_SYMBOL ? NULL : pattern;
-  bool is_quoted = pattern->list.count == 2 && is_symbol(pattern->list.items[0], "quote");
-  return is_quoted ? pattern->list.items[1] : NULL;
+  if (is_quoted(pattern)) return pattern->list.items[1];
+  return pattern->kind == DATUM_LIST || pattern->kind == DATUM_SYMBOL ? NULL : pattern;
 }
 
 static void check_pattern(Ctx *cx, const Datum *pattern, GHashTable *variables) {
   if (is_pattern_variable(pattern)) g_hash_table_add(variables, (void *)pattern->symbol.name);
-  if (pattern_literal(pattern) || pattern->kind == DATUM_SYMBOL) return;
+  if (pattern->kind != DATUM_LIST || is_quoted(pattern)) return;
   if (!is_form(pattern) || is_pattern_variable(pattern->list.items[0])) {
     diag_error(cx, pattern->span, "a pattern must start with the name of a library function");
     return;

@@ -11,7 +11,7 @@ typedef struct {
 
 static const Datum *capture_symbol(Ctx *cx, Span span, const char *name, int repeat) {
   if (repeat >= 0) name = g_intern_string(arena_printf(cx, "%s.%d", name, repeat));
-  return arena_copy(cx, &(Datum){DATUM_SYMBOL, span, .symbol = {name, NULL}}, sizeof(Datum));
+  return arena_copy(cx, &(Datum){DATUM_SYMBOL, span, .symbol.name = name}, sizeof(Datum));
 }
 
 static const Datum *list_of(Ctx *cx, Span span, const GPtrArray *items, const Datum *tail) {
