@@ -1,4 +1,5 @@
 // Calls: which to inline, and inlining them.
+#include "rewrite/pipelines.h"
 #include "rewrite/simplifier.h"
 
 enum {
@@ -168,6 +169,7 @@ static Expr *inline_regrouping(Simplifier *s, const CallSite *site) {
 static Expr *inline_sink(Simplifier *s, const CallSite *site) {
   LoopReport *outer = s->report;
   if (site->call->at && site->call->at->pipeline) s->report = site->call->at->pipeline;
+  if (s->report && builds_list(site->call)) s->report->builds_list = true;
   Expr *result = inline_call(s, site, true);
   s->report = outer;
   return result;

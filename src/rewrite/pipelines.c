@@ -24,6 +24,7 @@ static void find_container(Expr **tail, void *data) {
   const Expr *e = *tail;
   const Lambda *callee = library_callee(e);
   const Clause *clause = callee ? ir_clause_for(callee, e->arg_count - 1) : NULL;
+  if (ir_is_prim(e, PRIM_VALUES) && e->arg_count) e = evident_value(e->args[0]);
   if (e->kind == EXPR_PRIM && !search->name) search->name = kind_name(evident_kinds(e));
   if (!clause || search->depth == 0) return;
   search->depth--;
@@ -36,6 +37,8 @@ const char *container_name(const Expr *call) {
   find_container((Expr **)&call, &search);
   return search.name;
 }
+
+bool builds_list(const Expr *call) { return g_strcmp0(container_name(call), "list") == 0; }
 
 typedef struct {
   GHashTable *entered;
@@ -133,15 +136,17 @@ static Obstacle container_obstacle(const Reporter *r, const Expr *call) {
                     why ? why->hint : NULL};
 }
 
+// Does the LET bind a container that is only a step on the way to the result?
+static bool is_intermediate(const Reporter *r, const Expr *let) {
+  const Expr *value = let->let.value, *body = let->let.body;
+  return call_role(value) != ROLE_PLAIN && (builds_list(value) || recorded_obstacle(r, value)) &&
+         !(ir_is_atom(body) && evident_value(body) == value);
+}
+
 static void check_assertion(Expr *e, void *data) {
   Reporter *r = data;
-  const Expr *value = e->kind == EXPR_LET ? e->let.value : e;
-  const char *container = call_role(value) == ROLE_PLAIN ? NULL : container_name(value);
   Obstacle obstacle = {0};
-  if (e->kind == EXPR_LET && container &&
-      (g_str_equal(container, "list") || recorded_obstacle(r, value)) &&
-      !(ir_is_atom(e->let.body) && evident_value(e->let.body) == value))
-    obstacle = container_obstacle(r, value);
+  if (e->kind == EXPR_LET && is_intermediate(r, e)) obstacle = container_obstacle(r, e->let.value);
   if (is_buffering(e)) obstacle = buffer_obstacle(r->cx, e);
   if (obstacle.reason && !r->has_failed) {
     Diagnostic *error =

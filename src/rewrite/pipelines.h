@@ -5,6 +5,7 @@
 
 // What the call of a sink or operation builds: "list", "vector" and so on; NULL if nothing.
 const char *container_name(const Expr *call);
+bool builds_list(const Expr *call);
 // Does this call of a stream or sink store its whole input before it goes on?
 bool is_buffering(const Expr *call);
 // The operand of a stream or sink that is its only stream, or NULL.

@@ -40,7 +40,7 @@ static Expr *simplify_prim(Simplifier *s, const Expr *e, Frame *frame) {
     s->changed = true;
     return ir_void(s->cx);
   }
-  if (e->prim.id == PRIM_BUILT_LIST && s->report && !e->at) s->report->builds_list = true;
+
   Expr *copy = copy_node(s, e, frame), *folded = fold_prim(s, copy);
   if (folded != copy) s->function_size--;
   return folded;

@@ -68,12 +68,12 @@ static int call_nodes(Scale *scale, const Expr *e) {
 
 static bool is_local_state(PrimId id) { return id == PRIM_BOX || id == PRIM_BUILDER; }
 
-// Output rules out SIMD, which is the only reason to be eager in a loop.
+// Output or a builder rules out SIMD, which is the only reason to be eager in a loop.
 static int prim_nodes(Scale *scale, const Expr *e) {
   Effects effects = prim_row(e->prim.id)->effects;
   scale->weight.allocates |= effects & FX_NEW && !is_local_state(e->prim.id);
-  if (scale->eagerness == EAGER_HOT && effects & FX_IO && e->prim.id != PRIM_BLACK_BOX)
-    return TOO_HEAVY;
+  bool is_scalar = e->prim.id == PRIM_BUILDER || (effects & FX_IO && e->prim.id != PRIM_BLACK_BOX);
+  if (scale->eagerness == EAGER_HOT && is_scalar) return TOO_HEAVY;
   return e->prim.id == PRIM_IS ? 0 : 1; // inference settles most of these
 }
 
