@@ -8,6 +8,7 @@ enum {
   GENERAL_INDEX_BITS = 62,
   REFILLS_IN_A_PIECE = 64, // lanes stand idle at the end of each
   MASKED_PARTS = 3, // the masks of more would not stay in their seven registers
+  FEW_REGISTERS_COST = 8,
   FUEL = 1 << 16,
   REGISTER_BUDGET = 240, // operations in flight
 };
@@ -27,9 +28,8 @@ static Ref emit_refilling_iteration(Simd *s, Ref position, Ref end) {
   Gen *g = s->g;
   Wide fresh = mask_not(s, wide_load(s, s->masks, s->waiting)), indices = {{0}};
   EACH_PART(p, s) {
-    Ref next = binary(g, LLVMAdd, splat(g, position, s->lanes), lane_numbers(s->ints, 0, 1));
-    indices.part[p] =
-        intrinsic(g, "llvm.x86.avx512.mask.expand", REFS(next, integer(s->ints, 0), fresh.part[p]));
+    Ref ranks = prefix_sums(s, resize(g, fresh.part[p], s->ints, false));
+    indices.part[p] = binary(g, LLVMAdd, splat(g, with(g, LLVMSub, position, 1), s->lanes), ranks);
     position = binary(g, LLVMAdd, position, count_lanes(s, fresh.part[p]));
     fresh.part[p] =
         both(g, fresh.part[p], compare(g, LLVMIntSLT, indices.part[p], splat(g, end, s->lanes)));
@@ -228,12 +228,15 @@ static const Expr *loop_to_refill(const Simd *s) {
   for (int i = 0; i < kernel->sink_count; i++)
     if (kernel->sinks[i].kind != SINK_FOLD || slot_type(kernel->sinks[i].var)->kinds & KIND_FLOAT)
       return NULL;
-  return s->g->machine.has_masks && !kernel->may_stop ? find_refillable(s, s->code->loop->loop.body)
-                                                      : NULL;
+  return kernel->may_stop ? NULL : find_refillable(s, s->code->loop->loop.body);
 }
 
 static int parts_for(const Simd *s) {
-  int parts = s->g->machine.has_masks ? 4 : 2;
+  // Without AVX-512 there are half the registers, and masks take some of them.
+  int parts =
+      s->g->machine.has_masks || s->cost * MAX(s->code->kernel->sink_count, 1) <= FEW_REGISTERS_COST
+          ? 4
+          : 2;
   while (parts > 1 && parts * s->cost > REGISTER_BUDGET) parts /= 2;
   return parts;
 }

@@ -132,6 +132,7 @@ Ref count_lanes(Simd *s, Ref mask);
 Wide lanes_below(Simd *s, Ref count); // those whose number is less
 Ref lane_numbers(LLVMTypeRef type, int64_t first, int64_t step);
 Ref shuffle(Simd *s, Ref a, Ref b, int count, int first, int step);
+Ref prefix_sums(Simd *s, Ref x);
 Wide wide_locals(Simd *s, Ref initial);
 Wide wide_load(Simd *s, LLVMTypeRef type, Wide places);
 void wide_store(Simd *s, Wide values, Wide places);

@@ -106,19 +106,54 @@ static Ref initialised_local(Gen *g, Ref initial) {
   return place;
 }
 
+// Without mask registers, a mask that outlives its block is kept as wide as the lanes. Otherwise
+// LLVM would pack and unpack it on every round.
+static LLVMTypeRef kept_type(const Simd *s, LLVMTypeRef type) {
+  return type == s->masks && !s->g->machine.has_masks ? s->ints : type;
+}
+
+static Ref lane_local(Simd *s, Ref initial) {
+  LLVMTypeRef type = LLVMTypeOf(initial);
+  return initialised_local(s->g, kept_type(s, type) == type ? initial
+                                                            : resize(s->g, initial, s->ints, true));
+}
+
+static Ref lane_load(Simd *s, LLVMTypeRef type, Ref place) {
+  Ref value = load(s->g, kept_type(s, type), place, MEMORY_ANY);
+  return kept_type(s, type) == type ? value : compare_with(s->g, LLVMIntSLT, value, 0);
+}
+
+static void lane_store(Simd *s, Ref value, Ref place) {
+  if (kept_type(s, LLVMTypeOf(value)) != LLVMTypeOf(value)) {
+    value = resize(s->g, value, s->ints, true);
+    if (!LLVMIsConstant(value)) value = opaque(s->g, value);
+  }
+  store(s->g, value, place, MEMORY_ANY);
+}
+
+static void stick(Simd *s, Ref place, Ref value) {
+  lane_store(s, either(s->g, lane_load(s, LLVMTypeOf(value), place), value), place);
+}
+
 Wide wide_locals(Simd *s, Ref initial) {
   Wide places = {{0}};
-  EACH_PART(p, s) places.part[p] = initialised_local(s->g, initial);
+  EACH_PART(p, s) places.part[p] = lane_local(s, initial);
   return places;
 }
 
 Wide wide_load(Simd *s, LLVMTypeRef type, Wide places) {
-  EACH_PART(p, s) places.part[p] = load(s->g, type, places.part[p], MEMORY_ANY);
+  EACH_PART(p, s) places.part[p] = lane_load(s, type, places.part[p]);
   return places;
 }
 
 void wide_store(Simd *s, Wide values, Wide places) {
-  EACH_PART(p, s) store(s->g, values.part[p], places.part[p], MEMORY_ANY);
+  EACH_PART(p, s) lane_store(s, values.part[p], places.part[p]);
+}
+
+Ref prefix_sums(Simd *s, Ref x) {
+  for (int step = 1; step < s->lanes; step *= 2)
+    x = binary(s->g, LLVMAdd, x, shuffle(s, like(x, 0), x, s->lanes, s->lanes - step, 1));
+  return x;
 }
 
 // ---- Guesses ----
@@ -136,14 +171,9 @@ typedef struct {
 
 void guard(Simd *s, Ref holds) { require(s->g, holds, s->g->frame->bail); }
 
-static void stick(Simd *s, Ref place, Ref value) {
-  store(s->g, either(s->g, load(s->g, LLVMTypeOf(value), place, MEMORY_ANY), value), place,
-        MEMORY_ANY);
-}
-
 void flag(Simd *s, Wide wrong) {
   if (is_none(s, wrong)) return;
-  if (!s->flag) s->flag = initialised_local(s->g, integer(s->masks, 0));
+  if (!s->flag) s->flag = lane_local(s, integer(s->masks, 0));
   stick(s, s->flag, or_parts(s, wrong));
 }
 
@@ -215,7 +245,7 @@ void forget_assumptions(Simd *s, guint mark) {
 
 void test_flags(Simd *s) {
   Gen *g = s->g;
-  Ref wrong = s->flag ? load(g, s->masks, s->flag, MEMORY_ANY) : integer(s->masks, 0),
+  Ref wrong = s->flag ? lane_load(s, s->masks, s->flag) : integer(s->masks, 0),
       high = integer(s->ints, 0);
   for (guint i = 0; s->stickies && i < s->stickies->len; i++) {
     const Sticky *sticky = &g_array_index(s->stickies, Sticky, i);
@@ -228,7 +258,7 @@ void test_flags(Simd *s) {
 
 // Flags that have passed a test need not be carried, which frees their registers.
 void clear_flags(Simd *s) {
-  if (s->flag) store(s->g, integer(s->masks, 0), s->flag, MEMORY_ANY);
+  if (s->flag) lane_store(s, integer(s->masks, 0), s->flag);
   for (guint i = 0; s->stickies && i < s->stickies->len; i++)
     store(s->g, integer(s->ints, 0), g_array_index(s->stickies, Sticky, i).place, MEMORY_ANY);
 }

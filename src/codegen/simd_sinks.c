@@ -21,7 +21,7 @@ typedef struct SinkCode {
   Ref constants; // a place: the sum of the constants added
   Ref additions; // a place: how many each lane has had, in inner loops
   int64_t most_additions;
-  Ref seen; // a place: the lanes that have added anything
+  Ref seen; // a place: whether any lane has added anything
   Ref data, length; // where an array is filled, and a place for how far
   Ref carry; // a place: a scan's sum so far, in every lane
   const Lanes *scanned;
@@ -104,7 +104,7 @@ void open_sinks(Simd *s, Ref count, Ref total) {
     if (sink->kind == SINK_FOLD) {
       code->constants = counter(g, integer(g->i64, 0));
       code->additions = counter(g, integer(g->i64, 0));
-      code->seen = counter(g, integer(s->masks, 0));
+      code->seen = counter(g, integer(g->i1, false));
     } else if (sink->kind == SINK_TALLY) {
       code->data = local(g, LLVMArrayType2(s->ints, (uint64_t)s->parts * TALLY_ITERATIONS + 1));
       code->length = counter(g, integer(g->i64, 0));
@@ -227,8 +227,7 @@ static void fold(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
   }
   Wide counted = v.kind == KINDS_MIXED ? mask_and(s, mask, mask_not(s, v.exact)) : mask;
   if (v.kind == KINDS_MIXED) code->was_mixed = true;
-  EACH_PART(p, s)
-  store(g, either(g, load(g, s->masks, code->seen, MEMORY_ANY), counted.part[p]), code->seen,
+  store(g, either(g, load(g, g->i1, code->seen, MEMORY_ANY), any_lane(s, counted)), code->seen,
         MEMORY_ANY);
 }
 
@@ -262,7 +261,7 @@ static Val folded(Simd *s, const Sink *sink) {
   if (!code->kind) return state;
   guard(s, compare_with(g, LLVMIntSLE, load(g, g->i64, code->additions, MEMORY_ANY),
                         code->most_additions));
-  Ref is_seen = any_lane(s, wide_all(s, load(g, s->masks, code->seen, MEMORY_ANY)));
+  Ref is_seen = load(g, g->i1, code->seen, MEMORY_ANY);
   if (code->was_mixed) guard(s, is_seen);
   bool may_skip =
       code->kind == KIND_FLOAT ? state.type->kinds != KIND_FLOAT : id == PRIM_MIN || id == PRIM_MAX;
@@ -291,9 +290,7 @@ static void scan(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
     return;
   }
   EACH_PART(p, s) {
-    Ref sum = sums.part[p];
-    for (int step = 1; step < s->lanes; step *= 2)
-      sum = binary(g, LLVMAdd, sum, shuffle(s, zero, sum, s->lanes, s->lanes - step, 1));
+    Ref sum = prefix_sums(s, sums.part[p]);
     sums.part[p] = binary(g, LLVMAdd, sum, carry);
     carry = binary(g, LLVMAdd, carry, shuffle(s, sum, sum, s->lanes, s->lanes - 1, 0));
   }

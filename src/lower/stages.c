@@ -58,8 +58,10 @@ static bool says_nothing(const Type *type) {
   return true;
 }
 
-// Adds NULL for a jump that leaves, or for a walk of a list, which belongs to the loop itself.
+// Adds NULL for a jump that leaves, for a walk of a list, which belongs to the loop itself, and for
+// an inner loop, which has the work that is worth staging.
 static void find_label(Expr *e, void *labels) {
+  if (e->kind == EXPR_FOR) g_hash_table_add(labels, NULL);
   if (ir_is_prim(e, PRIM_LIST_ELEMENT) && type_forms(e->args[0]->type) & FORM_CELLS)
     g_hash_table_add(labels, NULL);
   if (e->kind == EXPR_JOIN) g_hash_table_add(labels, e->join.label);
