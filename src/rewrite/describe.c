@@ -12,8 +12,9 @@ enum { LONGEST_QUOTE = 60, MOST_STAGES_SHOWN = 6, DEEPEST_SHOWN = 2 };
 
 typedef struct {
   GPtrArray *stages; // last first
-  GHashTable *seen; // places in the source
+  GHashTable *seen; // from the origin_key of each call to the position of its stage
   guint limit;
+  GArray *links; // may be NULL
 } StageList;
 
 void *origin_key(const Origin *at) {
@@ -30,14 +31,17 @@ static const Expr *final_value(const Expr *e) {
   return evident_value(e);
 }
 
-static void gather(StageList *list, const Expr *call);
+static int gather(StageList *list, const Expr *call);
 
 // A consumer that shares the loop is a lambda from a stream to the storing of a sink's result.
-static void gather_sharer(StageList *list, const Lambda *lambda) {
+// Returns the position of its first stage, or -1 for any other lambda.
+static int gather_sharer(StageList *list, const Lambda *lambda) {
   const Expr *store = final_value(lambda->clauses->body);
-  if (!ir_is_prim(store, PRIM_SET_BOX)) return;
+  if (!ir_is_prim(store, PRIM_SET_BOX)) return -1;
   const Expr *sink = evident_value(store->args[1]);
-  if (call_role(sink) == ROLE_SINK && is_fed_by_parameter(sink)) gather(list, sink);
+  if (call_role(sink) != ROLE_SINK || !is_fed_by_parameter(sink)) return -1;
+  gather(list, sink);
+  return (int)list->stages->len - 1;
 }
 
 // The clauses of a comprehension go by its name, which is not written where they are.
@@ -47,36 +51,63 @@ static bool is_clause_of(const Origin *at, const Origin *next) {
          !g_str_has_prefix(text + strspn(text, "([{ "), name);
 }
 
+// Several calls may come of one operation, which is then one stage.
 static bool is_new_stage(StageList *list, const Origin *at) {
-  guint count = list->stages->len;
-  return origin_key(at) && g_hash_table_add(list->seen, origin_key(at)) &&
-         !(count && is_clause_of(at, list->stages->pdata[count - 1]));
+  int count = (int)list->stages->len;
+  if (!origin_key(at) || g_hash_table_contains(list->seen, origin_key(at))) return false;
+  bool is_clause = count && is_clause_of(at, list->stages->pdata[count - 1]);
+  g_hash_table_insert(list->seen, origin_key(at), GINT_TO_POINTER(count - is_clause));
+  return !is_clause;
 }
 
-static void gather(StageList *list, const Expr *call) {
-  if (list->stages->len >= list->limit) return;
-  if (is_new_stage(list, call->at)) g_ptr_array_add(list->stages, (void *)call->at);
+static void add_link(StageList *list, int from, int to) {
+  if (list->links && from >= 0 && to >= 0) g_array_append_vals(list->links, &(Link){from, to}, 1);
+}
+
+// Returns the position of the stage whose elements `call` gives, or -1 if they come from a value.
+static int gather(StageList *list, const Expr *call) {
+  if (list->stages->len >= list->limit) return -1;
+  int own = is_new_stage(list, call->at) ? (int)list->stages->len : -1;
+  if (own >= 0) g_ptr_array_add(list->stages, (void *)call->at);
+  int consumer =
+      own >= 0 ? own : GPOINTER_TO_INT(g_hash_table_lookup(list->seen, origin_key(call->at)));
+  int sharer = -1, source = -1;
   for (int i = call->arg_count - 1; i > 0; i--) {
     const Expr *operand = evident_value(call->args[i]);
-    if (call_role(operand) == ROLE_STREAM) gather(list, operand);
-    if (operand->kind == EXPR_LAMBDA) gather_sharer(list, operand->lambda);
+    if (operand->kind == EXPR_LAMBDA) sharer = gather_sharer(list, operand->lambda);
+    if (call_role(operand) != ROLE_STREAM) continue;
+    int input = gather(list, operand);
+    add_link(list, input, sharer);
+    if (source < 0 && own < 0)
+      source = input; // it passes through this call, to the stage that the call is part of
+    else
+      add_link(list, input, consumer);
   }
+  return own >= 0 ? own : source;
 }
 
-static GPtrArray *last_stages(const Expr *call, guint limit) {
+static GPtrArray *last_stages(const Expr *call, guint limit, GArray *links) {
   g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-  StageList list = {g_ptr_array_new(), seen, limit};
+  StageList list = {g_ptr_array_new(), seen, limit, links};
   gather(&list, call);
-  void **stages = list.stages->pdata;
-  for (guint i = 0, count = list.stages->len; i < count / 2; i++) {
-    void *later = stages[i];
-    stages[i] = stages[count - 1 - i];
-    stages[count - 1 - i] = later;
-  }
   return list.stages;
 }
 
-GPtrArray *pipeline_stages(const Expr *call) { return last_stages(call, G_MAXUINT); }
+Pipeline *describe_pipeline(Ctx *cx, const Expr *sink) {
+  g_autoptr(GArray) links = g_array_new(false, false, sizeof(Link));
+  g_autoptr(GPtrArray) stages = last_stages(sink, G_MAXUINT, links);
+  int last = (int)stages->len - 1;
+  Pipeline *pipeline = NEW(cx, Pipeline);
+  *pipeline = (Pipeline){{sink->at, last + 1, .stages = NEW_ARRAY(cx, const char *, last + 1)},
+                         (int)links->len,
+                         NEW_ARRAY(cx, Link, links->len)};
+  for (int i = 0; i <= last; i++) pipeline->report.stages[i] = stage_name(stages->pdata[last - i]);
+  for (int i = 0; i < pipeline->link_count; i++) {
+    Link link = g_array_index(links, Link, i);
+    pipeline->links[i] = (Link){last - link.from, last - link.to};
+  }
+  return pipeline;
+}
 
 // The user's text on one line, cut short if it is long.
 static void quote(GString *out, Span span) {
@@ -91,10 +122,10 @@ static void quote(GString *out, Span span) {
 }
 
 static void write_stages(GString *out, const Expr *call) {
-  g_autoptr(GPtrArray) stages = last_stages(call, MOST_STAGES_SHOWN);
+  g_autoptr(GPtrArray) stages = last_stages(call, MOST_STAGES_SHOWN, NULL);
   if (stages->len == MOST_STAGES_SHOWN) g_string_append(out, "… → ");
-  FOR_EACH (const Origin *, at, stages)
-    g_string_append_printf(out, "%s%s", at_index ? " → " : "", stage_name(at));
+  for (guint i = stages->len; i-- > 0;)
+    g_string_append_printf(out, "%s%s", stage_name(stages->pdata[i]), i ? " → " : "");
 }
 
 static bool is_stage(const Expr *e) {

@@ -3,8 +3,19 @@
 
 #include "rewrite/rules.h"
 
-// The origins of the stages that end in `call`, from the source on. The caller frees the array.
-GPtrArray *pipeline_stages(const Expr *call);
+typedef struct {
+  int from, to; // positions among the stages
+} Link;
+
+// What the `pipeline` of an Origin points to.
+typedef struct {
+  LoopReport report;
+  int link_count;
+  Link *links; // which stage gives its elements to which
+} Pipeline;
+
+// The stages that end in `sink`, from the source on.
+Pipeline *describe_pipeline(Ctx *cx, const Expr *sink);
 // The same pointer for all origins that start at one place in the source; NULL for none.
 void *origin_key(const Origin *at);
 // The name that the user wrote at `at`.

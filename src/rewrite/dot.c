@@ -35,9 +35,6 @@ static void write_stage(const Graph *graph, int stage, const char *name) {
   g_string_append_printf(graph->out, "    n%d_%d [", graph->number, stage);
   write_label(graph->out, name);
   g_string_append(graph->out, "];\n");
-  if (stage)
-    g_string_append_printf(graph->out, "    n%d_%d -> n%d_%d;\n", graph->number, stage - 1,
-                           graph->number, stage);
 }
 
 static void write_loop(const Graph *graph, const LoopReport *loop) {
@@ -47,6 +44,10 @@ static void write_loop(const Graph *graph, const LoopReport *loop) {
   write_label(graph->out, place);
   g_string_append(graph->out, ";\n");
   for (int i = 0; i < loop->stage_count; i++) write_stage(graph, i, loop->stages[i]);
+  const Pipeline *pipeline = (const Pipeline *)loop;
+  for (int i = pipeline->link_count; i-- > 0;)
+    g_string_append_printf(graph->out, "    n%d_%d -> n%d_%d;\n", graph->number,
+                           pipeline->links[i].from, graph->number, pipeline->links[i].to);
   g_string_append(graph->out, "  }\n");
 }
 

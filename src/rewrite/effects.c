@@ -9,8 +9,6 @@
 #include "rewrite/pipelines.h"
 #include "rewrite/survey.h"
 
-#include <string.h>
-
 typedef struct {
   Fx fx;
   int round; // in which it was last worked out
@@ -66,6 +64,15 @@ static void merge_unnamed(Fx *fx, const Fx *more) {
 static void merge(Fx *fx, const Fx *more) {
   merge_unnamed(fx, more);
   for (int i = 0; i < more->touch_count; i++) add_touch(fx, more->touches[i]);
+}
+
+static bool same_effects(const Fx *a, const Fx *b) {
+  bool same = a->bits == b->bits && a->reads == b->reads && a->writes == b->writes &&
+              a->touch_count == b->touch_count;
+  for (int i = 0; same && i < a->touch_count; i++)
+    same = a->touches[i].kinds == b->touches[i].kinds &&
+           a->touches[i].argument_count == b->touches[i].argument_count;
+  return same;
 }
 
 static void leave_scope(Var *var, void *data) {
@@ -132,7 +139,7 @@ static void refine(Analyser *a, ClauseEffects *known, const Clause *clause, cons
   a->depth++;
   Fx before = known->fx, body = body_effects(a, clause, library);
   merge(&known->fx, &body);
-  a->grew |= memcmp(&before, &known->fx, sizeof before) != 0;
+  a->grew |= !same_effects(&before, &known->fx);
   a->depth--;
   known->is_open = false;
 }

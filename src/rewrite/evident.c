@@ -1,6 +1,8 @@
 // Kinds, lists and numbers of values that are plain from the text of the IR.
 #include "rewrite/evident.h"
 
+#include "ir/type.h"
+
 #include <string.h>
 
 enum { LONGEST_EVIDENT_LIST = 64, COUNTING_EFFORT = 400, FRESHNESS_DEPTH = 3 };
@@ -22,28 +24,6 @@ Lambda *library_callee(const Expr *e) {
 Role call_role(const Expr *e) {
   const Lambda *callee = library_callee(e);
   return callee ? callee->role : ROLE_PLAIN;
-}
-
-static Kinds datum_kinds(const Datum *datum) {
-  switch (datum->kind) {
-  case DATUM_INTEGER: return (uint64_t)datum->integer < 256 ? KIND_BYTE : KINDS_INT;
-  case DATUM_FRACTION: return KIND_FRACTION;
-  case DATUM_FLOAT: return KIND_FLOAT;
-  case DATUM_BOOLEAN: return datum->boolean ? KIND_TRUE : KIND_FALSE;
-  case DATUM_CHAR: return KIND_CHAR;
-  case DATUM_STRING: return KIND_STRING;
-  case DATUM_BYTES: return KIND_BYTES;
-  case DATUM_SYMBOL: return KIND_SYMBOL;
-  case DATUM_KEYWORD: return KIND_KEYWORD;
-  case DATUM_LIST:
-    return datum->list.tail ? KIND_IMPROPER : datum->list.count ? KIND_LIST : KIND_NULL;
-  case DATUM_VECTOR: return KIND_VECTOR;
-  case DATUM_BOX: return KIND_BOX;
-  case DATUM_VOID: return KIND_VOID;
-  case DATUM_EOF: return KIND_EOF;
-  case DATUM_UNSET: return KIND_UNSET;
-  }
-  g_assert_not_reached();
 }
 
 static Kinds signature_result(PrimId id) {

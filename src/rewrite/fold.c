@@ -1,4 +1,5 @@
 // Primitives whose results are evident. One that would fail is left to fail when it runs.
+#include "ir/type.h"
 #include "rewrite/simplifier.h"
 
 static bool divide(PrimId id, int64_t a, int64_t b, int64_t *result) {
@@ -89,17 +90,12 @@ static Expr *fold_list(Ctx *cx, const Expr *e) {
   return index >= 0 && index < length ? shared_atom(evident_element(cx, list, (int)index)) : NULL;
 }
 
-static bool descends_from(const StructInfo *info, const StructInfo *ancestor) {
-  while (info && info != ancestor) info = info->parent;
-  return info != NULL;
-}
-
 static Expr *fold_struct(Ctx *cx, const Expr *e) {
   const Expr *value = evident_value(e->args[0]);
   bool is_test = e->prim.id == PRIM_STRUCT_IS;
   if (!ir_is_prim(value, PRIM_STRUCT_NEW))
     return is_test && !(evident_kinds(e->args[0]) & KIND_STRUCT) ? ir_bool(cx, false) : NULL;
-  bool fits = descends_from(value->prim.info, e->prim.info);
+  bool fits = struct_descends(value->prim.info, e->prim.info);
   if (is_test) return ir_bool(cx, fits);
   return fits && !e->prim.info->is_mutable[e->prim.index] ? part(cx, value, e->prim.index) : NULL;
 }

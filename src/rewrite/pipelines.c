@@ -90,13 +90,10 @@ bool is_fed_by_parameter(const Expr *sink) {
 static void report_sink(Expr *e, void *data) {
   Ctx *cx = data;
   if (call_role(e) != ROLE_SINK || !e->at || is_fed_by_parameter(e)) return;
-  g_autoptr(GPtrArray) stages = pipeline_stages(e);
   Origin *at = arena_copy(cx, e->at, sizeof *at);
-  LoopReport *report = at->pipeline = NEW(cx, LoopReport);
-  *report = (LoopReport){at, (int)stages->len, .stages = NEW_ARRAY(cx, const char *, stages->len)};
-  FOR_EACH (const Origin *, stage, stages) report->stages[stage_index] = stage_name(stage);
+  at->pipeline = &describe_pipeline(cx, e)->report;
   e->at = at;
-  trace_loop(cx, report);
+  trace_loop(cx, at->pipeline);
 }
 
 void report_pipelines(Ctx *cx, Expr *e) {

@@ -28,6 +28,15 @@ START_TEST(graph_boxes_each_loop) {
 }
 END_TEST
 
+START_TEST(graph_forks_where_consumers_share_a_loop) {
+  write_file("p.weft", "(let ([ys (map sqr (black-box '(1 2)))]) (/ (sum ys) (length ys)))");
+  const char *graph = WEFT("p.weft", "--emit=dot").out;
+  expect_part("one consumer", graph, "n1_0 -> n1_1;");
+  expect_part("the other", graph, "n1_0 -> n1_2;");
+  ck_assert_ptr_null(strstr(graph, "n1_1 ->"));
+}
+END_TEST
+
 START_TEST(assert_fused_gives_the_reason) {
   write_file("p.weft", "(define (noisy x) (display x) x)\n"
                        "(assert-fused (map sqr (filter odd? (range 4))))\n"
@@ -58,6 +67,7 @@ END_TEST
 void add_rewriting_cases(void) {
   ADD_TEST(trace_speaks_of_the_users_code);
   ADD_TEST(graph_boxes_each_loop);
+  ADD_TEST(graph_forks_where_consumers_share_a_loop);
   ADD_TEST(assert_fused_gives_the_reason);
   ADD_TEST(assert_fused_sees_into_functions);
   ADD_TEST(only_a_rule_can_be_disabled);
