@@ -272,8 +272,7 @@ static Ref pass_inputs(Gen *g, const KernelCode *code, Ref count) {
 // Whether each vector that the kernel stores to is another object than every other that it uses.
 static Ref stores_are_apart(Gen *g, const KernelCode *code) {
   Ref apart = integer(g->i1, true);
-  for (const Sink *sink = code->kernel->sinks;
-       sink < code->kernel->sinks + code->kernel->sink_count; sink++) {
+  EACH_SINK (sink, code->kernel) {
     FOR_EACH (const Var *, var, code->vars) {
       if (sink->kind != SINK_STORE || var == sink->var || var->is_slot ||
           !(var->type->kinds & KIND_VECTOR))

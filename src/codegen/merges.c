@@ -3,13 +3,9 @@
 
 #include <math.h>
 
-static PrimId merging_operator(const Sink *sink) {
-  return sink->step->prim.index == PRIM_SUBTRACT ? PRIM_ADD : (PrimId)sink->step->prim.index;
-}
-
 static Val fold_seed(Gen *g, const Sink *sink) {
   Kinds kinds = slot_type(sink->var)->kinds;
-  PrimId id = merging_operator(sink);
+  PrimId id = fold_operator(sink->step);
   bool multiplies = id == PRIM_MULTIPLY || id == PRIM_WRAPPING_MULTIPLY, is_min = id == PRIM_MIN;
   if (!is_min && id != PRIM_MAX) {
     if (kinds & KINDS_INT)
@@ -45,7 +41,7 @@ Val fold_into(Gen *g, const Sink *sink, Val state, Val total) {
   Val operands[2];
   operands[sink->step->prim.swapped] = check_kinds(g, NULL, state, allowed);
   operands[!sink->step->prim.swapped] = check_kinds(g, NULL, total, allowed);
-  const Expr step = {EXPR_PRIM, .arg_count = 2, .prim.id = merging_operator(sink)};
+  const Expr step = {EXPR_PRIM, .arg_count = 2, .prim.id = fold_operator(sink->step)};
   return apply_prim(g, &step, operands);
 }
 
@@ -97,8 +93,7 @@ static void replace_state(Gen *g, const KernelCode *code, const Sink *sink, Val 
 
 static void take_best(Gen *g, const KernelCode *code, Ref is_better) {
   BasicBlock done = when(g, is_better, EVEN_ODDS);
-  for (const Sink *sink = code->kernel->sinks;
-       sink < code->kernel->sinks + code->kernel->sink_count; sink++) {
+  EACH_SINK (sink, code->kernel) {
     if (sink->kind != SINK_BEST && sink->kind != SINK_WITNESS) continue;
     Val v = partial_value(g, code, sink);
     retain(g, v);

@@ -27,7 +27,7 @@ static Lanes index_lanes(Simd *s, Ref position, Ref count) {
 static Ref emit_refilling_iteration(Simd *s, Ref position, Ref end) {
   Gen *g = s->g;
   Wide fresh = mask_not(s, wide_load(s, s->masks, s->waiting)), indices = {{0}};
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref ranks = prefix_sums(s, resize(g, fresh.part[p], s->ints, false));
     indices.part[p] = binary(g, LLVMAdd, splat(g, with(g, LLVMSub, position, 1), s->lanes), ranks);
     position = binary(g, LLVMAdd, position, count_lanes(s, fresh.part[p]));
@@ -37,7 +37,7 @@ static Ref emit_refilling_iteration(Simd *s, Ref position, Ref end) {
   need_width(s, FULL_RANGE);
   bind_lanes(s, s->code->loop->loop.index,
              varying_ints(s, indices, (Range){0, (INT64_C(1) << s->plan.guessed_bits) - 1}));
-  emit_into_lanes(s, s->code->loop->loop.body, fresh);
+  simd_into(s, s->code->loop->loop.body, fresh, NULL);
   return intrinsic(g, "llvm.smin", REFS(position, end));
 }
 
@@ -48,7 +48,7 @@ static Ref emit_iteration(Simd *s, Ref position, Ref end, Ref count) {
   Wide mask = s->plan.masks_tail ? lanes_below(s, binary(g, LLVMSub, end, position)) : all_lanes(s);
   // Otherwise LLVM works the mask out again at each use.
   if (s->plan.masks_tail && g->machine.has_masks)
-    EACH_PART(p, s) mask.part[p] = opaque(g, mask.part[p]);
+    EACH_PART (p, s) mask.part[p] = opaque(g, mask.part[p]);
   if (s->code->kernel->may_stop)
     store(g, integer(g->i64, FUEL), s->fuel = local(g, g->i64), MEMORY_ANY);
   bind_lanes(s, loop->loop.index, index_lanes(s, position, count));
@@ -103,23 +103,23 @@ static void emit_vector_loop(Simd *s, Ref count) {
 // Emits the function once. Returns NULL, having removed it, unless that taught nothing new.
 static Ref run_trial(Simd *s) {
   Gen *g = s->g;
-  Simd kept = *s;
+  Simd last = *s;
   int lanes = g->machine.vector_bits / s->plan.width;
   *s = (Simd){g,
-              kept.code,
-              kept.plan,
-              kept.plan.parts,
+              last.code,
+              last.plan,
+              last.plan.parts,
               lanes,
-              LLVMVectorType(LLVMIntTypeInContext(g->context, kept.plan.width), lanes),
+              LLVMVectorType(LLVMIntTypeInContext(g->context, last.plan.width), lanes),
               LLVMVectorType(g->f64, lanes),
               LLVMVectorType(g->i1, lanes),
-              kept.shapes,
-              kept.abandoned,
-              kept.divergent,
-              kept.summed,
+              last.shapes,
+              last.abandoned,
+              last.divergent,
+              last.summed,
               .values = arena_map(g->cx),
               .needed_width = 8,
-              .refilled = kept.plan.refills};
+              .refilled = last.plan.refills};
   LLVMTypeRef type =
       LLVMFunctionType(g->i64, (LLVMTypeRef[]){g->pointer, g->pointer, g->i64, g->i64}, 4, false);
   Ref count = open_kernel_function(g, s->code, s->plan.guesses ? "simd" : "simd-general", type),

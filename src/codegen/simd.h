@@ -157,6 +157,11 @@ static inline Range hull(Range a, Range b) {
   return (Range){MIN(a.low, b.low), MAX(a.high, b.high)};
 }
 void need_width(Simd *s, Range range);
+static inline bool is_constant(const Lanes *v) {
+  return v->form == FORM_UNIFORM && v->range.low == v->range.high;
+}
+// A copy that can be assumed things of.
+static inline Lanes *kept(Simd *s, Lanes v) { return arena_copy(s->g->cx, &v, sizeof v); }
 Lanes uniform(Val v);
 Lanes varying(Simd *s, Kinds kind, Wide bits);
 Lanes varying_ints(Simd *s, Wide bits, Range range);
@@ -183,21 +188,29 @@ void holder_keep(Holder *holder, Wide whole);
 void holder_assign(Simd *s, const Expr *e, Holder *holder, Lanes v, Wide mask);
 Lanes holder_read(Simd *s, Holder *holder);
 
-// ---- Expressions ----
+// ---- Control (simd_control.c, simd_loops.c) ----
 
-Lanes simd_value(Simd *s, const Expr *e, Wide mask); // simd_control.c
-Lanes simd_prim(Simd *s, const Expr *e, Wide mask); // simd_prims.c
-Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
-                      Wide mask); // simd_numbers.c
-Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
-                    Wide mask); // simd_integers.c
-Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b,
-                    Wide mask); // simd_division.c
-Lanes simd_element(Simd *s, const Expr *e, Wide mask); // simd_memory.c
+Lanes atom_value(Simd *s, const Expr *atom, Wide mask);
+Lanes simd_value(Simd *s, const Expr *e, Wide mask);
+void simd_into(Simd *s, const Expr *e, Wide mask, Holder *result); // which may be NULL
+void simd_jump(Simd *s, const Expr *e, Wide mask);
+void simd_join(Simd *s, const Expr *e, Wide mask, Holder *result);
+Lanes simd_for(Simd *s, const Expr *e, Wide mask);
+void simd_refilled(Simd *s, const Expr *rest, Wide fresh);
+
+// ---- Primitives (simd_prims.c, simd_numbers.c, simd_integers.c, simd_division.c) ----
+
+Lanes simd_prim(Simd *s, const Expr *e, Wide mask);
+Lanes simd_arithmetic(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask);
+Lanes simd_integers(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask);
+Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask);
+
+// ---- Loads (simd_memory.c) ----
+
 void load_input_arrays(Simd *s);
+Lanes simd_element(Simd *s, const Expr *e, Wide mask);
 Lanes simd_field(Simd *s, const Expr *e, Wide mask);
 Lanes simd_array_length(Simd *s, const Expr *e, Wide mask);
-void emit_into_lanes(Simd *s, const Expr *e, Wide mask); // simd_control.c; the value is not needed
 
 // ---- Sinks (simd_sinks.c) ----
 

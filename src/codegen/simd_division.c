@@ -91,7 +91,7 @@ static void divide_in_doubles(const Divider *d, const Expr *e, const Lanes *a, c
   // A true division rounds too little to cross a whole number, if the dividend is exact with bits
   // to spare.
   bool is_exact = b->form != FORM_UNIFORM && !(size >> 51);
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref estimate = b->form == FORM_UNIFORM
                        ? binary(g, LLVMFMul, top.part[p],
                                 binary(g, LLVMFDiv, real(s->floats, 1), bottom.part[p]))
@@ -116,28 +116,28 @@ static Range result_range(PrimId id, Range a, Range b) {
 }
 
 Lanes simd_division(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide mask) {
-  bool is_constant = b->form == FORM_UNIFORM && b->range.low == b->range.high && b->range.low > 0;
-  int64_t divisor = is_constant ? (int64_t)b->range.low : 0;
-  if (s->plan.guesses && a->range.low == INT64_MIN && is_constant &&
+  bool is_known = is_constant(b) && b->range.low > 0;
+  int64_t divisor = is_known ? (int64_t)b->range.low : 0;
+  if (s->plan.guesses && a->range.low == INT64_MIN && is_known &&
       !(is_power_of_two(divisor) && id == PRIM_MODULO))
     assume_small(s, a, is_power_of_two(divisor) ? 50 : 31, mask);
-  if (s->plan.guesses && !is_constant && b->form != FORM_UNIFORM) assume_small(s, a, 50, mask);
+  if (s->plan.guesses && !is_known && b->form != FORM_UNIFORM) assume_small(s, a, 50, mask);
   if (b->range.high > INT64_MAX / 4) assume_bits(s, b, 61, b->form == FORM_VARYING, mask);
   Lanes x = spread(s, e, *a);
   Divider d = {s, x.range, divisor, id == PRIM_MODULO};
   Division results[MAX_PARTS] = {{0}};
-  if (is_constant) {
+  if (is_known) {
     Lanes y = spread(s, e, *b);
     need_width(s, hull(x.range, y.range));
-    EACH_PART(p, s) results[p] = by_constant(&d, x.bits.part[p], y.bits.part[p]);
+    EACH_PART (p, s) results[p] = by_constant(&d, x.bits.part[p], y.bits.part[p]);
   }
   // A trial in wide lanes must not rule out the narrow ones, in which LLVM can divide by any
   // constant.
   int needed_width = s->needed_width;
   if (!results[0].quotient) divide_in_doubles(&d, e, &x, b, mask, results);
-  if (is_constant) s->needed_width = needed_width;
+  if (is_known) s->needed_width = needed_width;
   Wide bits = {{0}}, inexact = no_lanes(s);
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     bits.part[p] =
         id == PRIM_QUOTIENT || id == PRIM_DIVIDE ? results[p].quotient : results[p].remainder;
     if (id == PRIM_DIVIDE) inexact.part[p] = compare_with(s->g, LLVMIntNE, results[p].remainder, 0);

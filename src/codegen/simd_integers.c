@@ -9,9 +9,6 @@ enum {
   MAX_STRIDE = 1 << 20,
 };
 
-static bool is_constant(const Lanes *v) {
-  return v->form == FORM_UNIFORM && v->range.low == v->range.high;
-}
 static __int128 magnitude(Range r) { return MAX(r.high, -r.low); }
 
 static int bits_of(__int128 size) {
@@ -66,7 +63,7 @@ static Lanes *affine_result(Simd *s, PrimId id, const Lanes *a, const Lanes *b, 
   Val base = val_of(s->g, KINDS_INT,
                     binary(s->g, opcode(id), as_int(s->g, a->scalar), as_int(s->g, b->scalar)));
   Lanes result = {stride ? FORM_AFFINE : FORM_UNIFORM, base, (int64_t)stride, .range = range};
-  return arena_copy(s->g->cx, &result, sizeof result);
+  return kept(s, result);
 }
 
 // The result modulo 2 to the 64.
@@ -77,7 +74,7 @@ static Lanes wrapping(Simd *s, const Expr *e, PrimId id, const Lanes *a, const L
   Lanes x = spread(s, e, *a), y = a == b ? x : spread(s, e, *b);
   range = arithmetic_range(id, x.range, y.range);
   if (id == PRIM_MULTIPLY && a == b) range.low = MAX(range.low, 0);
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref left = x.bits.part[p], right = y.bits.part[p], result = NULL;
     if (id != PRIM_MULTIPLY) result = binary(s->g, opcode(id), left, right);
     if (!result && s->plan.width == 64) result = multiply_by_shifts(s->g, left, y.range);
@@ -96,7 +93,7 @@ static Lanes wrapping(Simd *s, const Expr *e, PrimId id, const Lanes *a, const L
 static Lanes general_product(Simd *s, const Expr *e, const Lanes *a, const Lanes *b, Wide mask) {
   Gen *g = s->g;
   Wide x = as_floats(s, e, *a), y = as_floats(s, e, *b);
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref size = float_operator(g, PRIM_ABS, binary(g, LLVMFMul, x.part[p], y.part[p]), NULL);
     x.part[p] = compare_floats(g, LLVMRealOGE, size, real(s->floats, 0x1.fp62));
   }
@@ -179,7 +176,7 @@ static Lanes compare_index(Simd *s, PrimId id, const Lanes *a, const Lanes *b) {
   if (!index_first && id != PRIM_NUMBER_EQUAL) mask = mask_not(s, mask);
   BasicBlock near = current_block(g);
   continue_in(g, done);
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref merged = phi(g, agreed, before);
     LLVMAddIncoming(merged, &mask.part[p], &near, 1);
     mask.part[p] = merged;
@@ -209,8 +206,8 @@ static Lanes total(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide m
   // Only AVX-512 compares without sign as cheaply as with it.
   bool is_signed =
       all.low < 0 || (!s->g->machine.has_masks && all.high >> (s->plan.width - 1) == 0);
-  EACH_PART(p, s)
-  x.bits.part[p] = total_int_operator(s->g, id, x.bits.part[p], y.bits.part[p], is_signed);
+  EACH_PART (p, s)
+    x.bits.part[p] = total_int_operator(s->g, id, x.bits.part[p], y.bits.part[p], is_signed);
   if (compares) return varying_bools(x.bits);
   return varying_ints(s, x.bits,
                       id == PRIM_LOGICAL_SHIFT ? FULL_RANGE : total_range(id, x.range, y.range));
@@ -219,9 +216,9 @@ static Lanes total(Simd *s, const Expr *e, PrimId id, Lanes *a, Lanes *b, Wide m
 // In an inner loop, the parity of each term is often known before the loop or as a scalar.
 static Lanes parities_differ(Simd *s, const Expr *e, const Lanes *terms) {
   Wide x = spread(s, e, terms[0]).bits, y = spread(s, e, terms[1]).bits;
-  EACH_PART(p, s)
-  x.part[p] = compare(s->g, LLVMIntNE, opaque(s->g, with(s->g, LLVMAnd, x.part[p], 1)),
-                      opaque(s->g, with(s->g, LLVMAnd, y.part[p], 1)));
+  EACH_PART (p, s)
+    x.part[p] = compare(s->g, LLVMIntNE, opaque(s->g, with(s->g, LLVMAnd, x.part[p], 1)),
+                        opaque(s->g, with(s->g, LLVMAnd, y.part[p], 1)));
   return varying_bools(x);
 }
 
@@ -229,8 +226,8 @@ static Lanes parities_differ(Simd *s, const Expr *e, const Lanes *terms) {
 static Lanes is_odd(Simd *s, const Expr *e, const Lanes *a) {
   Wide x = spread(s, e, *a).bits;
   Ref one = s->g->machine.has_masks ? opaque(s->g, integer(s->ints, 1)) : integer(s->ints, 1);
-  EACH_PART(p, s)
-  x.part[p] = compare_with(s->g, LLVMIntNE, binary(s->g, LLVMAnd, x.part[p], one), 0);
+  EACH_PART (p, s)
+    x.part[p] = compare_with(s->g, LLVMIntNE, binary(s->g, LLVMAnd, x.part[p], one), 0);
   return varying_bools(x);
 }
 
@@ -238,7 +235,7 @@ static Lanes is_odd(Simd *s, const Expr *e, const Lanes *a) {
 
 static Lanes *constant(Simd *s, int64_t value) {
   Lanes v = uniform(val_of(s->g, KINDS_INT, integer(s->g->i64, value)));
-  return arena_copy(s->g->cx, &v, sizeof v);
+  return kept(s, v);
 }
 
 static Lanes shift_right(Simd *s, const Expr *e, const Lanes *a, int count, bool is_logical) {
@@ -248,10 +245,10 @@ static Lanes shift_right(Simd *s, const Expr *e, const Lanes *a, int count, bool
     x.range = (Range){0, UINT64_MAX};
   }
   bool clears = count >= s->plan.width && x.range.low >= 0;
-  EACH_PART(p, s)
-  x.bits.part[p] = clears ? integer(s->ints, 0)
-                          : with(s->g, x.range.low < 0 ? LLVMAShr : LLVMLShr, x.bits.part[p],
-                                 MIN(count, s->plan.width - 1));
+  EACH_PART (p, s)
+    x.bits.part[p] = clears ? integer(s->ints, 0)
+                            : with(s->g, x.range.low < 0 ? LLVMAShr : LLVMLShr, x.bits.part[p],
+                                   MIN(count, s->plan.width - 1));
   return varying_ints(s, x.bits, (Range){x.range.low >> count, x.range.high >> count});
 }
 
@@ -262,7 +259,7 @@ static Lanes shift_by_lanes(Simd *s, const Expr *e, Lanes *a, Lanes *count, Wide
   need_width(s, FULL_RANGE);
   Lanes x = spread(s, e, *a), n = spread(s, e, *count);
   Wide lost = no_lanes(s);
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref value = x.bits.part[p], places = n.bits.part[p],
         is_left = compare_with(g, LLVMIntSGE, places, 0);
     Ref up = with(g, LLVMAnd, places, 63), left = binary(g, LLVMShl, value, up);
@@ -293,8 +290,8 @@ static Lanes absolute(Simd *s, const Expr *e, Lanes *a, Wide mask) {
   if (a->range.low == INT64_MIN) assume_bits(s, a, ADDEND_BITS, true, mask);
   if (a->range.low >= 0) return *a;
   Lanes x = spread(s, e, *a);
-  EACH_PART(p, s)
-  x.bits.part[p] = intrinsic(s->g, "llvm.abs", REFS(x.bits.part[p], integer(s->g->i1, false)));
+  EACH_PART (p, s)
+    x.bits.part[p] = intrinsic(s->g, "llvm.abs", REFS(x.bits.part[p], integer(s->g->i1, false)));
   return varying_ints(s, x.bits, (Range){0, magnitude(x.range)});
 }
 

@@ -3,7 +3,7 @@
 
 Wide wide_all(Simd *s, Ref same) {
   Wide wide = {{0}};
-  EACH_PART(p, s) wide.part[p] = same;
+  EACH_PART (p, s) wide.part[p] = same;
   return wide;
 }
 
@@ -11,7 +11,8 @@ Wide all_lanes(Simd *s) { return wide_all(s, integer(s->masks, -1)); }
 Wide no_lanes(Simd *s) { return wide_all(s, integer(s->masks, 0)); }
 
 bool same_wide(const Simd *s, Wide a, Wide b) {
-  EACH_PART(p, s) if (a.part[p] != b.part[p]) return false;
+  EACH_PART (p, s)
+    if (a.part[p] != b.part[p]) return false;
   return true;
 }
 
@@ -19,23 +20,23 @@ bool is_all(Simd *s, Wide mask) { return same_wide(s, mask, all_lanes(s)); }
 bool is_none(Simd *s, Wide mask) { return same_wide(s, mask, no_lanes(s)); }
 
 Wide mask_and(Simd *s, Wide a, Wide b) {
-  EACH_PART(p, s) a.part[p] = both(s->g, a.part[p], b.part[p]);
+  EACH_PART (p, s) a.part[p] = both(s->g, a.part[p], b.part[p]);
   return a;
 }
 
 Wide mask_or(Simd *s, Wide a, Wide b) {
-  EACH_PART(p, s) a.part[p] = either(s->g, a.part[p], b.part[p]);
+  EACH_PART (p, s) a.part[p] = either(s->g, a.part[p], b.part[p]);
   return a;
 }
 
 Wide mask_not(Simd *s, Wide a) {
-  EACH_PART(p, s) a.part[p] = invert(s->g, a.part[p]);
+  EACH_PART (p, s) a.part[p] = invert(s->g, a.part[p]);
   return a;
 }
 
 Wide wide_choose(Simd *s, Wide mask, Wide a, Wide b) {
   if (is_all(s, mask)) return a;
-  EACH_PART(p, s) a.part[p] = choose(s->g, mask.part[p], a.part[p], b.part[p]);
+  EACH_PART (p, s) a.part[p] = choose(s->g, mask.part[p], a.part[p], b.part[p]);
   return a;
 }
 
@@ -83,7 +84,7 @@ Wide lanes_below(Simd *s, Ref count) {
   // In the narrowest lanes only one part's numbers fit.
   bool is_shared = s->plan.width > 8;
   Ref limit = NULL;
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     int first = is_shared ? 0 : p * s->lanes, most = is_shared ? s->parts * s->lanes : s->lanes;
     if (!limit || !is_shared) {
       Ref clamped = intrinsic(g, "llvm.smax", REFS(count, like(count, first)));
@@ -137,17 +138,17 @@ static void stick(Simd *s, Ref place, Ref value) {
 
 Wide wide_locals(Simd *s, Ref initial) {
   Wide places = {{0}};
-  EACH_PART(p, s) places.part[p] = lane_local(s, initial);
+  EACH_PART (p, s) places.part[p] = lane_local(s, initial);
   return places;
 }
 
 Wide wide_load(Simd *s, LLVMTypeRef type, Wide places) {
-  EACH_PART(p, s) places.part[p] = lane_load(s, type, places.part[p]);
+  EACH_PART (p, s) places.part[p] = lane_load(s, type, places.part[p]);
   return places;
 }
 
 void wide_store(Simd *s, Wide values, Wide places) {
-  EACH_PART(p, s) lane_store(s, values.part[p], places.part[p]);
+  EACH_PART (p, s) lane_store(s, values.part[p], places.part[p]);
 }
 
 Ref prefix_sums(Simd *s, Ref x) {
@@ -192,7 +193,8 @@ static Ref sticky_for(Simd *s, int bits) {
 
 static void check_varying(Simd *s, const Lanes *v, int bits, int64_t bias, Wide mask) {
   Wide biased = v->bits;
-  if (bias) EACH_PART(p, s) biased.part[p] = with(s->g, LLVMAdd, biased.part[p], bias);
+  if (bias)
+    EACH_PART (p, s) biased.part[p] = with(s->g, LLVMAdd, biased.part[p], bias);
   // A first guess may as well cover lanes that a test has turned off, which saves masking them.
   biased = wide_choose(s, s->plan.guesses && v->real.part[0] ? v->real : mask, biased,
                        wide_all(s, integer(s->ints, 0)));

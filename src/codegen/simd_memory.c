@@ -42,7 +42,7 @@ static Wide gather_from_objects(Simd *s, const Lanes *objects, size_t place, LLV
                                 Wide mask) {
   Gen *g = s->g;
   Wide values = {{0}};
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref numbers = objects->bits.part[p], is_object = compare_with(g, LLVMIntNE, numbers, 0);
     Ref addresses = cast(g, LLVMIntToPtr, with(g, LLVMAdd, numbers, (int64_t)place),
                          LLVMVectorType(g->pointer, s->lanes));
@@ -61,7 +61,7 @@ static Wide load_from_objects(Simd *s, Ref source, int index) {
   Gen *g = s->g;
   LLVMTypeRef pair = LLVMVectorType(g->i64, 2);
   Wide values = {{0}};
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref pieces[s->lanes];
     for (int i = 0; i < s->lanes; i++) {
       Ref object = load(g, g->pointer, offset(g, source, (p * s->lanes + i) * sizeof(WeftValue)),
@@ -171,7 +171,7 @@ static void gather_elements(Simd *s, const Expr *e, const Elements *elements, La
   need_width(s, FULL_RANGE);
   index = spread(s, e, index);
   Wide outside = {{0}};
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref at = index.bits.part[p],
         length = elements->data ? splat(g, elements->length, s->lanes) : elements->lengths.part[p];
     Ref inside = compare(g, LLVMIntULT, at, length), active = both(g, mask.part[p], inside);
@@ -193,7 +193,7 @@ static Ref reversed(Simd *s, Ref vector) {
 
 static Wide in_reverse(Simd *s, Wide wide) {
   Wide result = {{0}};
-  EACH_PART(p, s) result.part[p] = wide.part[0] ? reversed(s, wide.part[s->parts - 1 - p]) : NULL;
+  EACH_PART (p, s) result.part[p] = wide.part[0] ? reversed(s, wide.part[s->parts - 1 - p]) : NULL;
   return result;
 }
 
@@ -210,7 +210,7 @@ static Wide load_run(Simd *s, const Elements *elements, Ref first, const Wide *i
   LLVMTypeRef type = LLVMVectorType(word_type(g, elements->layout), s->lanes << is_boxed);
   Ref start = element_address(g, layout_type(g, elements->layout), elements->data, first);
   Wide run = {{0}};
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref address = element_address(g, type, start, integer(g->i64, p));
     // A long body keeps too few loads in flight for the processor to see the pattern in time.
     if (is_costly(s->code->kernel) && !inside && !s->loop_depth)
@@ -243,8 +243,8 @@ static Wide load_run_near_ends(Simd *s, const Elements *elements, Ref first, Wid
   Wide edge = load_run(s, elements, first, &inside);
   careful = current_block(g);
   continue_in(g, done);
-  EACH_PART(p, s)
-  LLVMAddIncoming(run.part[p] = phi(g, run.part[p], whole), &edge.part[p], &careful, 1);
+  EACH_PART (p, s)
+    LLVMAddIncoming(run.part[p] = phi(g, run.part[p], whole), &edge.part[p], &careful, 1);
   return run;
 }
 
@@ -274,9 +274,9 @@ static void load_neighbours(Simd *s, const Expr *e, const Elements *elements, co
 static Lanes unpack(Simd *s, const Expr *e, WeftLayout layout, Wide words[2], Wide mask) {
   if (layout == WEFT_BOXED) return decode(s, e, words[1], words[0], mask);
   if (layout == WEFT_F64) return varying(s, KIND_FLOAT, words[0]);
-  EACH_PART(p, s)
-  words[0].part[p] = layout == WEFT_BOOL ? compare_with(s->g, LLVMIntNE, words[0].part[p], 0)
-                                         : resize(s->g, words[0].part[p], s->ints, false);
+  EACH_PART (p, s)
+    words[0].part[p] = layout == WEFT_BOOL ? compare_with(s->g, LLVMIntNE, words[0].part[p], 0)
+                                           : resize(s->g, words[0].part[p], s->ints, false);
   if (layout == WEFT_BOOL) return varying_bools(words[0]);
   Lanes v = varying_ints(s, words[0],
                          layout == WEFT_U8    ? (Range){0, UINT8_MAX}

@@ -8,14 +8,14 @@ static Kinds number_kinds(const Lanes *v) {
 }
 
 static Wide apply(Simd *s, PrimId id, Wide a, Wide b) {
-  EACH_PART(p, s) a.part[p] = float_operator(s->g, id, a.part[p], b.part[p]);
+  EACH_PART (p, s) a.part[p] = float_operator(s->g, id, a.part[p], b.part[p]);
   return a;
 }
 
 static Wide at_least(Simd *s, Wide x, double size) {
-  EACH_PART(p, s)
-  x.part[p] = compare_floats(s->g, LLVMRealUGE, float_operator(s->g, PRIM_ABS, x.part[p], NULL),
-                             real(s->floats, size));
+  EACH_PART (p, s)
+    x.part[p] = compare_floats(s->g, LLVMRealUGE, float_operator(s->g, PRIM_ABS, x.part[p], NULL),
+                               real(s->floats, size));
   return x;
 }
 
@@ -62,7 +62,7 @@ static Lanes float_to_int(Simd *s, const Expr *e, const Lanes *v, Wide mask) {
   flag(s, mask_and(s, mask,
                    mask_or(s, mask_not(s, apply(s, PRIM_NUMBER_EQUAL, x, whole)),
                            at_least(s, x, (double)(INT64_C(1) << bits)))));
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref ints = cast(g, LLVMFPToSI, x.part[p],
                     bits < 32 && !g->machine.has_masks ? shaped_like(g->i32, s->ints) : s->ints);
     x.part[p] = resize(g, LLVMBuildFreeze(g->builder, ints, ""), s->ints, true);
@@ -83,7 +83,7 @@ static Lanes *as_integer(Simd *s, const Expr *e, Lanes *v, Wide mask) {
   if (!(number_kinds(v) & KINDS_INT))
     refuse(s, e, "is given floats, for which it has no vector form", "use exact integers");
   if (!(number_kinds(v) & ~KINDS_INT)) return v;
-  v = arena_copy(s->g->cx, v, sizeof *v);
+  v = kept(s, *v);
   if (v->form == FORM_UNIFORM) {
     v->scalar = check_kinds(s->g, NULL, v->scalar, KINDS_INT);
   } else {

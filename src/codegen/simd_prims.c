@@ -89,10 +89,8 @@ static Lanes identity_test(Simd *s, const Expr *e, Lanes a, Lanes b, Wide mask) 
     refuse(s, e, "compares values that are not integers, characters or symbols",
            "use `=` for numbers");
   Wide same = common ? all_lanes(s) : no_lanes(s);
-  if (common & ~KINDS_NO_PAYLOAD) {
-    Lanes *copies = arena_copy(s->g->cx, (Lanes[]){a, b}, 2 * sizeof a);
-    same = truth_of(s, simd_integers(s, e, PRIM_NUMBER_EQUAL, &copies[0], &copies[1], mask));
-  }
+  if (common & ~KINDS_NO_PAYLOAD)
+    same = truth_of(s, simd_integers(s, e, PRIM_NUMBER_EQUAL, kept(s, a), kept(s, b), mask));
   Wide both_false = mask_not(s, mask_or(s, a.truth, b.truth));
   return truth_value(s, mask_or(s, mask_and(s, same, mask_and(s, a.truth, b.truth)), both_false));
 }
@@ -196,7 +194,7 @@ static void guess_integers(Simd *s, const Expr *e, Lanes **args) {
     const Type *type = args[i]->scalar.type;
     if (!(type->kinds & KINDS_INT) || type_is(type, KINDS_INT) || !type_is(type, KINDS_NUMBER))
       continue;
-    args[i] = arena_copy(s->g->cx, args[i], sizeof(Lanes));
+    args[i] = kept(s, *args[i]);
     args[i]->scalar = check_kinds(s->g, NULL, args[i]->scalar, KINDS_INT);
   }
 }

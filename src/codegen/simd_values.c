@@ -70,9 +70,10 @@ static Lanes spread_integer(Simd *s, Lanes v) {
   if (s->plan.tries_narrow && v.range.high - v.range.low > UINT32_MAX)
     assume_small(s, &v, s->plan.guessed_bits, all_lanes(s));
   Wide bits = broadcast(s, resize(g, as_int(g, v.scalar), lane_type(s->ints), false));
-  if (v.form == FORM_AFFINE) EACH_PART(p, s)
-  bits.part[p] =
-      binary(g, LLVMAdd, bits.part[p], lane_numbers(s->ints, v.stride * p * s->lanes, v.stride));
+  if (v.form == FORM_AFFINE)
+    EACH_PART (p, s)
+      bits.part[p] = binary(g, LLVMAdd, bits.part[p],
+                            lane_numbers(s->ints, v.stride * p * s->lanes, v.stride));
   Lanes result = varying_ints(s, bits, v.range);
   result.real = all_lanes(s);
   return result;
@@ -121,7 +122,7 @@ Wide as_floats(Simd *s, const Expr *e, Lanes v) {
   if (v.kind & KIND_FLOAT) return v.bits;
   // Without AVX-512 only 32-bit integers convert in one step.
   bool is_narrow = !g->machine.has_masks && within(v.range, (Range){INT32_MIN, INT32_MAX});
-  EACH_PART(p, s) {
+  EACH_PART (p, s) {
     Ref ints =
         is_narrow ? resize(g, v.bits.part[p], shaped_like(g->i32, s->ints), true) : v.bits.part[p];
     v.bits.part[p] = cast(g, LLVMSIToFP, ints, s->floats);
@@ -132,8 +133,7 @@ Wide as_floats(Simd *s, const Expr *e, Lanes v) {
 Lanes as_mixed(Simd *s, const Expr *e, Lanes v, Wide mask) {
   v = spread(s, e, v);
   if (v.kind == KINDS_INT) {
-    assume_bits(s, arena_copy(s->g->cx, &v, sizeof v), EXACT_IN_FLOAT_BITS, true,
-                mask_and(s, mask, v.truth));
+    assume_bits(s, kept(s, v), EXACT_IN_FLOAT_BITS, true, mask_and(s, mask, v.truth));
     v.bits = as_floats(s, e, v);
     v.exact = all_lanes(s);
   }
@@ -147,13 +147,13 @@ Wide truth_of(Simd *s, Lanes v) {
 }
 
 static Wide tags_are(Simd *s, Wide tags, Kinds kinds, const Type *type) {
-  EACH_PART(p, s) tags.part[p] = has_kinds(s->g, (Val){.type = type, .tag = tags.part[p]}, kinds);
+  EACH_PART (p, s) tags.part[p] = has_kinds(s->g, (Val){.type = type, .tag = tags.part[p]}, kinds);
   return tags;
 }
 
 static Wide recast(Simd *s, Wide bits, LLVMOpcode op, LLVMTypeRef type) {
-  EACH_PART(p, s)
-  bits.part[p] = LLVMBuildFreeze(s->g->builder, cast(s->g, op, bits.part[p], type), "");
+  EACH_PART (p, s)
+    bits.part[p] = LLVMBuildFreeze(s->g->builder, cast(s->g, op, bits.part[p], type), "");
   return bits;
 }
 
@@ -192,7 +192,7 @@ Lanes decode(Simd *s, const Expr *e, Wide tags, Wide bits, Wide mask) {
 // ---- Variables ----
 
 void bind_lanes(Simd *s, const Var *var, Lanes v) {
-  g_hash_table_insert(s->values, (void *)var, arena_copy(s->g->cx, &v, sizeof v));
+  g_hash_table_insert(s->values, (void *)var, kept(s, v));
   if (v.form == FORM_UNIFORM)
     bind_var(s->g, var, v.scalar);
   else
@@ -205,7 +205,7 @@ Lanes *atom_lanes(Simd *s, const Expr *atom) {
     bind_lanes(s, atom->var, uniform(var_value(g, atom->var)));
   if (atom->kind == EXPR_VAR) return g_hash_table_lookup(s->values, atom->var);
   Lanes constant = uniform(emit_atom(g, atom));
-  return arena_copy(g->cx, &constant, sizeof constant);
+  return kept(s, constant);
 }
 
 Lanes *operand(Simd *s, const Expr *e, int position, Kinds kinds, Wide mask) {
@@ -215,13 +215,13 @@ Lanes *operand(Simd *s, const Expr *e, int position, Kinds kinds, Wide mask) {
   kinds &= atom->type->kinds & KINDS_INT ? atom->type->kinds | KINDS_INT : atom->type->kinds;
   if (v->form == FORM_UNIFORM && !type_is(v->scalar.type, kinds)) {
     // What inference knows here may hold only if some lane is active, so it is checked again.
-    v = arena_copy(g->cx, v, sizeof *v);
+    v = kept(s, *v);
     v->scalar = check_kinds(g, NULL, v->scalar, kinds);
   }
   if (v->form != FORM_VARYING) return v;
   bool drops_false = !(kinds & KIND_FALSE) && !is_all(s, v->truth);
   if (!drops_false && !(v->kind & ~kinds)) return v;
-  v = arena_copy(g->cx, v, sizeof *v);
+  v = kept(s, *v);
   if (drops_false && atom->type->kinds & KIND_FALSE)
     flag(s, mask_and(s, mask, mask_not(s, v->truth)));
   if (drops_false) v->truth = all_lanes(s);

@@ -48,6 +48,15 @@ int expr_cost(const Expr *e, const Expr *skipped, bool *is_bounded);
 // The %list-elements by which a loop walks lists that may have cells.
 GPtrArray *walked_lists(Ctx *cx, const Expr *loop);
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define EACH_SINK(sink, kernel)                                                                    \
+  for (const Sink *sink = (kernel)->sinks; sink < (kernel)->sinks + (kernel)->sink_count; sink++)
+
+// The operator by which an %accumulate!'s partial results combine.
+static inline PrimId fold_operator(const Expr *step) {
+  return step->prim.index == PRIM_SUBTRACT ? PRIM_ADD : (PrimId)step->prim.index;
+}
+
 static inline const Sink *kernel_sink(const Kernel *kernel, const Expr *atom) {
   for (int i = 0; atom->kind == EXPR_VAR && i < kernel->sink_count; i++)
     if (kernel->sinks[i].var == atom->var) return &kernel->sinks[i];

@@ -80,7 +80,7 @@ static bool is_independent(Planner *p, const Kernel *kernel, const Footprint *re
 
 static void describe_sinks(Kernel *kernel) {
   kernel->ignores_order = !kernel->may_stop;
-  for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++) {
+  EACH_SINK (sink, kernel) {
     bool has_floats = sink_is_slot(sink) && slot_type(sink->var)->kinds & KIND_FLOAT;
     PrimId op = sink->kind == SINK_FOLD ? (PrimId)sink->step->prim.index : PRIM_COUNT;
     bool selects = op == PRIM_MIN || op == PRIM_MAX;

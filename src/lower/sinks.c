@@ -56,20 +56,16 @@ static void add_sink(Planner *p, Sink sink, const Uses *uses) {
 
 // ---- Folds ----
 
-static PrimId family(const Expr *step) {
-  return step->prim.index == PRIM_SUBTRACT ? PRIM_ADD : (PrimId)step->prim.index;
-}
-
 static bool find_fold(Planner *p, Var *slot, const Uses *uses) {
   const Expr *first = uses->steps->pdata[0];
   Kinds kinds = 0;
   bool regroups = true;
   FOR_EACH (const Expr *, step, uses->steps) {
-    if (family(step) != family(first)) return false;
+    if (fold_operator(step) != fold_operator(first)) return false;
     kinds |= step->args[1]->type->kinds;
     regroups &= step->regroups || p->cx->options.reassociate;
   }
-  bool rounds = family(first) == PRIM_ADD || family(first) == PRIM_MULTIPLY;
+  bool rounds = fold_operator(first) == PRIM_ADD || fold_operator(first) == PRIM_MULTIPLY;
   // A number that may even be a fraction was read from text, and is most likely an integer.
   if (rounds && !regroups && kinds & KIND_FLOAT && !(kinds & KIND_FRACTION && kinds & KINDS_INT)) {
     note_obstacle(p, "float arithmetic is not associative, so this fold runs in order",
