@@ -1,7 +1,8 @@
 // Arrays, builders and lists.
 //
 // A small array is one block: the WeftArray and then its elements. When the elements are in a
-// buffer instead, the word after the WeftArray holds the size of the block.
+// buffer instead, the word after the WeftArray holds the size of the block, and the next one a
+// builder's drain.
 #include "process.h"
 #include "runtime.h"
 
@@ -11,6 +12,7 @@
 enum {
   LARGEST_IN_LINE = WEFT_LARGEST_SMALL - sizeof(WeftArray),
   BUILDER_ROOM = 96,
+  DRAINED_LENGTH = 4096,
   LARGEST_GROWTH = 1 << 30, // a mapping grows without copying, so it need not double for ever
 };
 #define MAX_ARRAY_LENGTH (INT64_C(1) << 48)
@@ -117,8 +119,28 @@ void weft_array_reserve(WeftArray *array, int64_t extra) {
                                       : weft_buffer_grow(array->data, used, bytes));
 }
 
+static WeftDrain **drain_of(WeftArray *builder) { return (WeftDrain **)(builder + 1) + 1; }
+
+void weft_builder_set_drain(WeftArray *builder, WeftDrain *drain) {
+  weft_array_reserve(builder, DRAINED_LENGTH);
+  builder->header.shape |= WEFT_DRAINS;
+  *drain_of(builder) = drain;
+}
+
+void weft_builder_make_room(WeftArray *builder, int64_t extra) {
+  if (builder->header.shape & WEFT_DRAINS && builder->length + extra > DRAINED_LENGTH)
+    (*drain_of(builder))->run(*drain_of(builder), builder);
+  weft_array_reserve(builder, extra);
+}
+
 static _Noreturn void fail_too_long(void) {
   weft_fail("a list holds at most %" PRId64 " elements", WEFT_MAX_LIST_LENGTH);
+}
+
+WeftArray *weft_builder_trim(WeftArray *builder) {
+  if (!is_in_line(builder))
+    use_buffer(builder, weft_buffer_trim(builder->data, weft_array_bytes(builder)));
+  return builder;
 }
 
 WeftValue weft_builder_to_list(WeftArray *builder) {
@@ -127,9 +149,7 @@ WeftValue weft_builder_to_list(WeftArray *builder) {
     weft_release_array(builder);
     return weft_null();
   }
-  if (!is_in_line(builder))
-    use_buffer(builder, weft_buffer_trim(builder->data, weft_array_bytes(builder)));
-  return weft_tagged(weft_list_tag(builder->length, false), builder);
+  return weft_tagged(weft_list_tag(builder->length, false), weft_builder_trim(builder));
 }
 
 WeftArray *weft_builder_to_string(WeftArray *builder) {

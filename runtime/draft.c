@@ -12,7 +12,7 @@
 struct WeftDraft {
   const char *path;
   char *target; // the path with its links followed
-  char *name; // of the draft; NULL for a device or a pipe, which is written in place
+  char *name; // of the draft; NULL for a device or a pipe, which gets a copy of it
   FILE *file;
   WeftCleanup removal;
 };
@@ -30,7 +30,7 @@ static void create_beside_target(WeftDraft *draft) {
     free(draft->name);
     if (asprintf(&draft->name, "%.*s.weft-%08x", folder_length, draft->target, arc4random()) < 0)
       weft_fail_memory();
-    draft->file = fopen(draft->name, "wbxe");
+    draft->file = fopen(draft->name, "w+bxe");
   } while (!draft->file && errno == EEXIST);
   if (!draft->file) weft_fail_writing(draft->path, strerror(errno));
   draft->removal = (WeftCleanup){.run = remove_draft, .data = draft->name};
@@ -43,7 +43,8 @@ WeftDraft *weft_draft_open(const char *path) {
   struct stat old;
   bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {
-    if (!(draft->file = fopen(path, "wbe"))) weft_fail_writing(path, strerror(errno));
+    if (S_ISDIR(old.st_mode)) weft_fail_writing(path, strerror(EISDIR));
+    if (!(draft->file = tmpfile())) weft_fail_writing(path, strerror(errno));
     return draft;
   }
   draft->target = exists ? realpath(path, NULL) : strdup(path);
@@ -56,12 +57,32 @@ WeftDraft *weft_draft_open(const char *path) {
 
 FILE *weft_draft_file(const WeftDraft *draft) { return draft->file; }
 
-void weft_draft_commit(WeftDraft *draft) {
-  if (ferror(draft->file) || fclose(draft->file) != 0 ||
-      (draft->name && rename(draft->name, draft->target) != 0))
-    weft_fail_writing(draft->path, strerror(errno));
+static void free_draft(WeftDraft *draft) {
   if (draft->name) weft_cleanup_remove(&draft->removal);
   free(draft->name);
   free(draft->target);
   free(draft);
+}
+
+static bool copy_to_device(const WeftDraft *draft) {
+  FILE *device = fseek(draft->file, 0, SEEK_SET) == 0 ? fopen(draft->path, "wbe") : NULL;
+  if (!device) return false;
+  char block[BUFSIZ];
+  for (size_t size = sizeof block; size == sizeof block && !ferror(draft->file);)
+    size = fwrite(block, 1, fread(block, 1, sizeof block, draft->file), device);
+  bool is_whole = !ferror(device);
+  return fclose(device) == 0 && is_whole;
+}
+
+void weft_draft_commit(WeftDraft *draft) {
+  if ((!draft->name && !copy_to_device(draft)) || ferror(draft->file) || fclose(draft->file) != 0 ||
+      (draft->name && rename(draft->name, draft->target) != 0))
+    weft_fail_writing(draft->path, strerror(errno));
+  free_draft(draft);
+}
+
+void weft_draft_discard(WeftDraft *draft) {
+  (void)fclose(draft->file);
+  if (draft->name) remove_draft(draft->name);
+  free_draft(draft);
 }

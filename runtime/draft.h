@@ -8,7 +8,8 @@ typedef struct WeftDraft WeftDraft;
 
 // The caller keeps `path` until the draft is committed.
 WeftDraft *weft_draft_open(const char *path);
-FILE *weft_draft_file(const WeftDraft *draft);
+FILE *weft_draft_file(const WeftDraft *draft); // it may also be read, and sought in
 void weft_draft_commit(WeftDraft *draft); // and frees it
+void weft_draft_discard(WeftDraft *draft); // likewise
 
 _Noreturn void weft_fail_writing(const char *path, const char *cause);

@@ -17,6 +17,7 @@ enum {
   TINY_TICKS = 800,
   MEASURE_EVERY = 31, // a prime, so that loops which take turns are all measured
   FIRST_STEP = 1 << 12,
+  DRAINED_COUNT = 1 << 19,
 };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -151,12 +152,12 @@ static bool run_alone(WeftRun *run, int64_t start, int64_t end) {
   return finished;
 }
 
-static bool run_adaptive(WeftRun *run, int64_t count) {
+static bool run_adaptive(WeftRun *run, int64_t from, int64_t count) {
   const WeftLoop *loop = run->loop;
   int64_t step =
       loop->flags & WEFT_LOOP_BOUNDED ? FIRST_STEP : most(least(loop->lanes, loop->grain), 1);
   if (run->ticks > 0) step = most(step, (int64_t)(UNEVEN_PIECE_TICKS / run->ticks) / step * step);
-  for (int64_t start = 0, end; start < count; start = end) {
+  for (int64_t start = from, end; start < count; start = end) {
     int64_t length = wave_length(run, start, count - start);
     if (wants_help(run, length)) {
       prepare_to_share(run);
@@ -181,6 +182,19 @@ static bool needs_no_pieces(const WeftRun *run, int64_t count) {
   return is_tiny && !(flags & WEFT_LOOP_EAGER) && ++unmeasured % MEASURE_EVERY;
 }
 
+// Gives how many of the indices the builders now have room for: all, unless one drains to a file.
+static int64_t make_room(const WeftRun *run, int64_t count) {
+  const WeftLoop *loop = run->loop;
+  for (int i = 0; i < loop->sink_count; i++) {
+    if (loop->sinks[i] != WEFT_SINK_DENSE && loop->sinks[i] != WEFT_SINK_SPARSE) continue;
+    WeftArray *builder = run->state[i].array;
+    if (builder->header.shape & WEFT_DRAINS && !(loop->flags & WEFT_LOOP_FIXED))
+      count = least(count, DRAINED_COUNT);
+    weft_builder_make_room(builder, loop->sinks[i] == WEFT_SINK_DENSE ? count : 0);
+  }
+  return count;
+}
+
 bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t count) {
   WeftRun run = {loop, inputs, state, .is_flat = lists_are_flat(loop, inputs)};
   int depth = weft_loop_depth;
@@ -189,12 +203,15 @@ bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t 
   float *recorded = &loop->ticks[depth < WEFT_LOOP_DEPTHS ? depth : WEFT_LOOP_DEPTHS - 1], before;
   __atomic_load(recorded, &before, __ATOMIC_RELAXED);
   run.ticks = before;
-  for (int i = 0; i < loop->sink_count; i++)
-    if (loop->sinks[i] == WEFT_SINK_DENSE) weft_array_reserve(state[i].array, count);
-  if (needs_no_pieces(&run, count)) return weft_run_stretch(&run, state, 0, count);
+  int64_t end = make_room(&run, count);
+  if (end == count && needs_no_pieces(&run, count)) return weft_run_stretch(&run, state, 0, count);
   weft_loop_depth++;
   bool finished =
-      loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, count);
+      loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, 0, end);
+  for (int64_t start = end; finished && start < count; start = end) {
+    end = start + make_room(&run, count - start);
+    finished = run_adaptive(&run, start, end);
+  }
   weft_loop_depth = depth;
   if (run.ticks > 1.25F * before || run.ticks < 0.75F * before)
     __atomic_store(recorded, &run.ticks, __ATOMIC_RELAXED);

@@ -21,6 +21,14 @@ static inline void weft_push(WeftArray *builder, WeftValue value) {
   weft_element_init(builder, builder->length++, value);
 }
 
+WeftArray *weft_builder_trim(WeftArray *builder); // takes it, and gives back most of its spare room
+
+// Empties a builder that has grown long, as into a file.
+typedef struct WeftDrain {
+  void (*run)(struct WeftDrain *self, WeftArray *builder);
+} WeftDrain;
+void weft_builder_set_drain(WeftArray *builder, WeftDrain *drain);
+
 // ---- Numbers as text (number_write.c, number_read.c) ----
 
 enum { WEFT_NUMBER_TEXT_SIZE = 144 };

@@ -25,6 +25,7 @@ WeftArray *weft_array_new(WeftLayout layout, int64_t length);
 WeftArray *weft_make_vector(WeftLayout layout, int64_t length, WeftValue fill);
 WeftArray *weft_builder_new(WeftLayout layout); // empty, with a little room in line
 void weft_array_reserve(WeftArray *array, int64_t extra); // amortised O(1) an element
+void weft_builder_make_room(WeftArray *builder, int64_t extra); // that, but it may drain first
 WeftValue weft_builder_to_list(WeftArray *builder); // takes the builder
 WeftArray *weft_builder_to_string(WeftArray *builder); // takes a builder in WEFT_U32, or empty
 WeftValue weft_list_flatten(WeftValue list, WeftLayout layout); // itself if already flat so

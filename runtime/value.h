@@ -101,6 +101,7 @@ enum {
   WEFT_IMMUTABLE = 1 << 8,
   WEFT_FLVECTOR = 1 << 9,
   WEFT_FXVECTOR = 1 << 10,
+  WEFT_DRAINS = 1 << 11, // a builder that hands its elements on, to make room for more
 };
 
 typedef struct WeftArray {

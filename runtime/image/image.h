@@ -1,10 +1,9 @@
 // Reading and writing JPEG and PNG files, a strip of rows at a time. A row is `width * channels`
 // bytes, and a strip has no gaps. Any trouble is a failure that names the file. The caller keeps
-// each `path` until it closes the reader or writer.
+// a writer's `path` until it commits.
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "io/port.h"
 
 enum { WEFT_GREY = 1, WEFT_RGB = 3 };
 
@@ -20,7 +19,7 @@ static inline size_t weft_row_size(WeftImageShape shape) {
 // Gives the picture as a viewer shows it: upright, and on white where it is transparent. Only a
 // rotated, progressive or interlaced file is held in memory.
 typedef struct WeftImageReader WeftImageReader;
-WeftImageReader *weft_image_open(const char *path, int channels); // reads only the header
+WeftImageReader *weft_image_open(WeftPort *port, int channels); // takes it, and reads the header
 WeftImageShape weft_image_shape(const WeftImageReader *reader);
 // Reading the last row also checks that the file ends properly.
 void weft_image_read(WeftImageReader *reader, uint8_t *strip, int64_t rows);
@@ -28,7 +27,8 @@ void weft_image_close(WeftImageReader *reader);
 
 // The extension tells the format. `quality`, from 1 to 100, matters only to JPEG.
 typedef struct WeftImageWriter WeftImageWriter;
+void weft_image_check(const char *path, WeftImageShape shape); // fails if there can be no such file
 WeftImageWriter *weft_image_create(const char *path, WeftImageShape shape, int quality);
-void weft_image_write(WeftImageWriter *writer, const uint8_t *strip, int64_t rows);
+void weft_image_write(WeftImageWriter *writer, const uint8_t *levels, size_t count);
 // After the last row. Only now does the file appear, or replace the old one.
 void weft_image_commit(WeftImageWriter *writer);

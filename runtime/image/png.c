@@ -1,12 +1,8 @@
 // PNG, on libpng.
 #include "codec.h"
 #include "draft.h"
-#include "runtime.h"
 
-#include <errno.h>
 #include <png.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { BITS = 8, WHITE = 255 };
 
@@ -33,7 +29,7 @@ static void fail_decoding(png_structp png, const char *message) {
 
 static void read_bytes(png_structp png, uint8_t *bytes, size_t size) {
   const WeftDecoder *decoder = png_get_io_ptr(png);
-  if (fread(bytes, 1, size, decoder->file) != size) weft_fail_short_read(decoder);
+  if (weft_port_read(decoder->port, bytes, size) != size) weft_fail_short_read(decoder);
 }
 
 // From here libpng gives bytes of grey or RGB, perhaps with alpha.
@@ -87,9 +83,9 @@ static void destroy(WeftDecoder *self) {
   free(decoder);
 }
 
-WeftDecoder *weft_png_decoder(const char *path, FILE *file, int channels) {
+WeftDecoder *weft_png_decoder(WeftPort *port, int channels) {
   Decoder *decoder = weft_reallocate(NULL, sizeof *decoder);
-  *decoder = (Decoder){.base = {path, file, .read_row = read_row, read_end, destroy}};
+  *decoder = (Decoder){.base = {port->name, port, .read_row = read_row, read_end, destroy}};
   png_structp png = decoder->png =
       png_create_read_struct(PNG_LIBPNG_VER_STRING, decoder, fail_decoding, ignore_warning);
   png_infop info = decoder->info = png_create_info_struct(png);
@@ -110,40 +106,40 @@ WeftDecoder *weft_png_decoder(const char *path, FILE *file, int channels) {
 
 typedef struct {
   WeftEncoder base;
-  FILE *file;
   png_structp png;
   png_infop info;
 } Encoder;
 
 static void fail_encoding(png_structp png, const char *message) {
-  const Encoder *encoder = png_get_error_ptr(png);
-  weft_fail_writing(encoder->base.path, ferror(encoder->file) ? strerror(errno) : message);
+  weft_fail_writing(((const WeftEncoder *)png_get_error_ptr(png))->path, message);
 }
 
-static void write_row(WeftEncoder *self, const uint8_t *row) {
-  png_write_row(((Encoder *)self)->png, row);
+static void write_bytes(png_structp png, uint8_t *bytes, size_t size) {
+  weft_text_add(png_get_io_ptr(png), bytes, size);
 }
 
-static void finish(WeftEncoder *self) {
+static void flush_nothing(png_structp png) { (void)png; }
+
+static void encode(WeftEncoder *self, WeftStrip *strip) {
   Encoder *encoder = (Encoder *)self;
+  png_set_write_fn(encoder->png, &strip->coded, write_bytes, flush_nothing);
+  if (strip->first_row == 0) png_write_info(encoder->png, encoder->info);
+  for (int64_t y = 0; y < strip->rows; y++)
+    png_write_row(encoder->png, strip->pixels + y * weft_row_size(self->shape));
+  if (strip->first_row + strip->rows < self->shape.height) return;
   png_write_end(encoder->png, NULL);
   png_destroy_write_struct(&encoder->png, &encoder->info);
-  free(encoder);
 }
 
-WeftEncoder *weft_png_encoder(const char *path, FILE *file, WeftImageShape shape) {
+WeftEncoder *weft_png_encoder(const char *path, WeftImageShape shape) {
   Encoder *encoder = weft_reallocate(NULL, sizeof *encoder);
-  *encoder = (Encoder){.base = {path, write_row, finish}, .file = file};
+  *encoder = (Encoder){.base = {path, shape, weft_strip_rows(shape, 1), true, encode}};
   png_structp png = encoder->png =
       png_create_write_struct(PNG_LIBPNG_VER_STRING, encoder, fail_encoding, ignore_warning);
   png_infop info = encoder->info = png_create_info_struct(png);
   if (!info) weft_fail_memory();
-  if (shape.width > png_get_user_width_max(png) || shape.height > png_get_user_height_max(png))
-    weft_fail_writing(path, "a side of a PNG image may have at most 1000000 pixels");
-  png_init_io(png, file);
   png_set_IHDR(png, info, shape.width, shape.height, BITS,
                shape.channels == WEFT_GREY ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB,
                PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  png_write_info(png, info);
   return &encoder->base;
 }

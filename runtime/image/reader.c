@@ -1,10 +1,5 @@
 // Picks the decoder by the file's content, and turns what it gives upright.
 #include "codec.h"
-#include "runtime.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { JPEG_FIRST_BYTE = 0xff, PNG_FIRST_BYTE = 0x89, TILE_WIDTH = 64 };
 
@@ -25,37 +20,32 @@ struct WeftImageReader {
   uint8_t *stored; // the whole picture, if it is not upright
 };
 
-static _Noreturn void fail_reading(const char *path, const char *cause) {
-  weft_fail("cannot read %s: %s", path, cause);
-}
-
 void weft_fail_decoding(const WeftDecoder *decoder, const char *cause) {
   weft_fail("cannot read %s: the image is damaged or of an unsupported kind (%s)", decoder->path,
             cause);
 }
 
 void weft_fail_short_read(const WeftDecoder *decoder) {
-  fail_reading(decoder->path, ferror(decoder->file) ? strerror(errno) : "the file is truncated");
+  weft_fail_reading(decoder->path, "the file is truncated");
 }
 
-// One byte is all that can be put back into a pipe. The decoder checks the rest of the signature.
-static WeftDecoder *open_decoder(const char *path, int channels) {
-  FILE *file = fopen(path, "rbe");
-  int first = file ? getc(file) : EOF;
-  if (!file || ferror(file)) fail_reading(path, strerror(errno));
-  if (first == EOF) fail_reading(path, "the file is empty");
-  ungetc(first, file);
-  if (first == JPEG_FIRST_BYTE) return weft_jpeg_decoder(path, file, channels);
-  if (first == PNG_FIRST_BYTE) return weft_png_decoder(path, file, channels);
-  fail_reading(path, "it is not a JPEG or PNG image");
+// The decoder checks the rest of the signature.
+static WeftDecoder *open_decoder(WeftPort *port, int channels) {
+  WeftValue first = weft_peek_byte(port, 0);
+  if (first.tag == WEFT_EOF) weft_fail_reading(port->name, "the file is empty");
+  if (first.integer == JPEG_FIRST_BYTE) return weft_jpeg_decoder(port, channels);
+  if (first.integer == PNG_FIRST_BYTE) return weft_png_decoder(port, channels);
+  weft_fail_reading(port->name, "it is not a JPEG or PNG image");
 }
 
-WeftImageReader *weft_image_open(const char *path, int channels) {
-  WeftDecoder *decoder = open_decoder(path, channels);
+WeftImageReader *weft_image_open(WeftPort *port, int channels) {
+  WeftDecoder *decoder = open_decoder(port, channels);
   WeftImageReader *reader = weft_reallocate(NULL, sizeof *reader);
   *reader = (WeftImageReader){.decoder = decoder};
   return reader;
 }
+
+WeftDecoder *weft_image_decoder(const WeftImageReader *reader) { return reader->decoder; }
 
 WeftImageShape weft_image_shape(const WeftImageReader *reader) {
   WeftImageShape stored = reader->decoder->shape;
@@ -107,9 +97,9 @@ void weft_image_read(WeftImageReader *reader, uint8_t *strip, int64_t rows) {
 }
 
 void weft_image_close(WeftImageReader *reader) {
-  FILE *file = reader->decoder->file;
+  WeftPort *port = reader->decoder->port;
   reader->decoder->destroy(reader->decoder);
-  fclose(file);
+  weft_release(weft_tagged(WEFT_PORT, port));
   free(reader->stored);
   free(reader);
 }

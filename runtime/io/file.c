@@ -59,7 +59,6 @@ static bool is_regular(const char *name) {
   return lstat(name, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-// With `replaces`, a reader of the old file goes on seeing it.
 WeftPort *weft_open_output_file(WeftArray *path, WeftArray *exists, bool replaces) {
   int flags = flags_for(exists);
   FILE_NAME name = weft_file_name(path);

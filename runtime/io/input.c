@@ -2,6 +2,7 @@
 #include "io/port.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -52,6 +53,53 @@ static inline void begin_input(WeftPort *port, bool as_text) {
 static WeftValue end_input(WeftPort *port, WeftValue result) {
   weft_port_unlock(port);
   return result;
+}
+
+void weft_port_skip_mark(WeftPort *port) {
+  begin_input(port, true);
+  weft_port_unlock(port);
+}
+
+// Much at once goes past the buffer.
+static size_t read_some_into(WeftPort *port, char *bytes, size_t size) {
+  if (!waiting(port) && size >= WEFT_PORT_BLOCK && port->file != WEFT_NO_FILE &&
+      !port->is_exhausted) {
+    ssize_t got = TEMP_FAILURE_RETRY(read(port->file, bytes, size));
+    if (got < 0) weft_fail_transfer(port, errno);
+    return got;
+  }
+  if (!has(port, 1)) return 0;
+  if (size > waiting(port)) size = waiting(port);
+  memcpy(bytes, next(port), size);
+  port->position += size;
+  return size;
+}
+
+size_t weft_port_read(WeftPort *port, void *bytes, size_t size) {
+  begin_input(port, false);
+  size_t done = 0;
+  for (size_t got = 1; got && done < size; done += got)
+    got = read_some_into(port, (char *)bytes + done, size - done);
+  weft_port_unlock(port);
+  return done;
+}
+
+WeftPort *weft_port_take_rest(WeftPort *port) {
+  if (port->file == STDIN_FILENO) weft_flush_outputs();
+  weft_port_acquire(port, true);
+  bool has_file = port->file != WEFT_NO_FILE && !port->is_exhausted;
+  int file = has_file ? fcntl(port->file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : WEFT_NO_FILE;
+  if (has_file && file < 0) weft_fail_transfer(port, errno);
+  WeftPort *rest = weft_port_new(port->name, file, true);
+  rest->buffer = port->buffer;
+  rest->position = port->position;
+  rest->may_have_mark = port->may_have_mark;
+  port->buffer = (WeftText){0};
+  port->position = 0;
+  port->is_exhausted = true;
+  weft_port_unlock(port);
+  if (has_file) weft_make_snapshot(rest);
+  return rest;
 }
 
 // Gives the size of the character that many bytes ahead, or 0 at the end.
@@ -139,9 +187,6 @@ static WeftArray *read_rest(WeftPort *port, uint32_t tag) {
 WeftArray *weft_rest_as_string(WeftPort *port) { return read_rest(port, WEFT_STRING); }
 WeftArray *weft_rest_as_bytes(WeftPort *port) { return read_rest(port, WEFT_BYTES); }
 
-// What may end a line. The prelude has the same numbers.
-enum { AT_LINEFEED = 1, AT_RETURN = 2, AT_BOTH = 4 };
-
 // The offset of the first byte from `offset` on that may start a line end, or of the input's end.
 static size_t find_break(WeftPort *port, size_t offset, int64_t ends) {
   for (; has(port, offset + 1); offset = waiting(port)) {
@@ -150,9 +195,9 @@ static size_t find_break(WeftPort *port, size_t offset, int64_t ends) {
     // Short stretches keep the search for one byte from running far past the other.
     for (size_t stretch; size; start += stretch, size -= stretch) {
       stretch = size < 256 ? size : 256;
-      const uint8_t *feed = ends & AT_LINEFEED ? memchr(start, '\n', stretch) : NULL;
+      const uint8_t *feed = ends & WEFT_AT_LINEFEED ? memchr(start, '\n', stretch) : NULL;
       size_t before = feed ? (size_t)(feed - start) : stretch;
-      const uint8_t *ret = ends & (AT_RETURN | AT_BOTH) ? memchr(start, '\r', before) : NULL;
+      const uint8_t *ret = ends & (WEFT_AT_RETURN | WEFT_AT_BOTH) ? memchr(start, '\r', before) : NULL;
       if (ret || feed) return (ret ? ret : feed) - next(port);
     }
   }
@@ -162,8 +207,8 @@ static size_t find_break(WeftPort *port, size_t offset, int64_t ends) {
 // The size of the line end at `offset`, or 0 if a lone return there is none.
 static size_t break_size(WeftPort *port, size_t offset, int64_t ends) {
   if (next(port)[offset] == '\n') return 1;
-  if (ends & AT_BOTH && has(port, offset + 2) && next(port)[offset + 1] == '\n') return 2;
-  return ends & AT_RETURN ? 1 : 0;
+  if (ends & WEFT_AT_BOTH && has(port, offset + 2) && next(port)[offset + 1] == '\n') return 2;
+  return ends & WEFT_AT_RETURN ? 1 : 0;
 }
 
 static WeftValue read_line(WeftPort *port, int64_t ends, uint32_t tag) {

@@ -33,6 +33,7 @@ WeftPort *weft_borrow_current_port(WeftStream stream);
 // Writes out what a locked port holds. Gives 0, or the system's error number.
 int weft_port_drain(WeftPort *port);
 void weft_flush_output(WeftPort *port);
+void weft_close_port(WeftPort *port, bool as_input);
 void weft_make_snapshot(WeftPort *port); // of an input file: it will not see the program's writes
 void weft_settle_snapshots(const char *name); // before that file is opened for writing
 _Noreturn void weft_fail_port(WeftPort *port, bool as_input); // it is closed, or of the other kind
@@ -53,7 +54,16 @@ static inline void weft_port_acquire(WeftPort *port, bool as_input) {
 
 // ---- Reading (input.c) ----
 
+// What may end a line. The prelude has the same numbers.
+enum { WEFT_AT_LINEFEED = 1, WEFT_AT_RETURN = 2, WEFT_AT_BOTH = 4 };
+
 void weft_port_exhaust(WeftPort *port);
+void weft_port_skip_mark(WeftPort *port); // as reading text would
+// Gives fewer bytes only at the end.
+size_t weft_port_read(WeftPort *port, void *bytes, size_t size);
+// A snapshot that has all the remaining input of this port, which is left at its end.
+WeftPort *weft_port_take_rest(WeftPort *port);
+WeftValue weft_peek_byte(WeftPort *port, int64_t skipped_bytes);
 // These give a character or WEFT_EOF.
 WeftValue weft_read_char(WeftPort *port);
 WeftValue weft_peek_char(WeftPort *port, int64_t skipped_bytes);

@@ -164,8 +164,9 @@ Val emit_push(Gen *g, const Origin *at, Val builder, Val v, Forms layouts) {
   Ref is_full = compare(g, LLVMIntEQ, length, array_field(g, array, offsetof(WeftArray, capacity)));
   BasicBlock ready = when(g, is_full, UNLIKELY);
   set_site(g, at);
-  call_c(g, "weft_array_reserve", g->none, REFS(array, integer(g->i64, 1)));
+  call_c(g, "weft_builder_make_room", g->none, REFS(array, integer(g->i64, 1)));
   continue_in(g, ready);
+  length = array_length(g, builder); // it may have drained
   store(g, with(g, LLVMAdd, length, 1), offset(g, array, offsetof(WeftArray, length)),
         MEMORY_ARRAY);
   return for_each_layout(g, &(Access){array, length, v.type, v, true, write_element}, layouts,

@@ -118,12 +118,15 @@ static Obstacle find_consumer(Engine *engine, const Fx *delayed, const Expr *let
 
 // Follows the root's stream to the sink that runs it. A stream that a lambda returns is run at
 // once by the stage that the lambda is given to.
-static Obstacle delay_obstacle(Engine *engine, const Match *match, const Fx *delayed) {
+static Obstacle delay_obstacle(Engine *engine, const Match *match, const Fx *delayed,
+                               bool counts_root) {
   Consumer stage = {match->root, match->let};
   const Var *source = match->absorbed->len ? match->absorbed->pdata[0] : NULL;
   const Enclosing *enclosing = engine->returns_from;
   for (bool has_left = false;;) {
-    Obstacle obstacle = stage_obstacle(engine, delayed, stage.call, source);
+    Obstacle obstacle = {0};
+    if (counts_root || stage.call != match->root)
+      obstacle = stage_obstacle(engine, delayed, stage.call, source);
     if (obstacle.reason || call_role(stage.call) != ROLE_STREAM) return obstacle;
     const Expr *let = stage.let;
     if (!let) {
@@ -146,8 +149,13 @@ static Fx latent_effects(Engine *engine, Expr *atom) {
 
 static bool can_delay(Engine *engine, Match *match, Expr *stream) {
   Fx fx = latent_effects(engine, stream);
-  match->obstacle = fx_acts(&fx) ? action_obstacle(&fx) : delay_obstacle(engine, match, &fx);
+  match->obstacle = fx_acts(&fx) ? action_obstacle(&fx) : delay_obstacle(engine, match, &fx, true);
   return !match->obstacle.reason;
+}
+
+// The root reads a port. Whatever would show a late error would also show an early read.
+static bool can_read_ahead(Engine *engine, Match *match, G_GNUC_UNUSED Expr *port) {
+  return !delay_obstacle(engine, match, &(Fx){.bits = FX_INPUT | FX_RAISE}, false).reason;
 }
 
 // ---- The other guards ----
@@ -187,6 +195,7 @@ static const struct {
   const char *name;
   Guard *holds;
 } guards[] = {
+    {"can-read-ahead?", can_read_ahead},
     {"can-delay?", can_delay},         {"pure?", is_pure},           {"can-skip?", can_skip},
     {"integer-constant?", is_integer}, {"collected?", is_collected}, {"constant?", is_constant},
 };

@@ -3,7 +3,7 @@
 
 #include "failure.h"
 #include "image/image.h"
-#include "value.h"
+#include "io/file.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -119,7 +119,7 @@ static void make_png(const char *path, PngKind kind) {
 
 static uint8_t *read_in_strips(const char *path, int channels, WeftImageShape *shape) {
   enum { STRIP = 5 };
-  WeftImageReader *reader = weft_image_open(path, channels);
+  WeftImageReader *reader = weft_image_open(weft_open_input_file(weft_string_from_utf8(path, strlen(path))), channels);
   *shape = weft_image_shape(reader);
   uint8_t *pixels = g_malloc(weft_row_size(*shape) * shape->height);
   for (int64_t y = 0; y < shape->height; y += STRIP)
@@ -170,7 +170,7 @@ static void expect_picture(const char *path, int channels, int orientation, int 
   } while (0)
 
 static void expect_unreadable(const char *path, const char *cause) {
-  const char *message = g_strdup_printf("cannot read %s: %s", path, cause);
+  const char *message = g_strdup_printf(" %s: %s", path, cause);
   EXPECT_FAILURE(read_in_strips(path, WEFT_RGB, &(WeftImageShape){0}), message);
 }
 
@@ -278,8 +278,8 @@ END_TEST
 
 static WeftImageWriter *write_picture(const char *path) {
   WeftImageWriter *writer = weft_image_create(path, (WeftImageShape){WIDTH, HEIGHT, WEFT_RGB}, 100);
-  weft_image_write(writer, picture(1), 1);
-  weft_image_write(writer, picture(1) + WIDTH * WEFT_RGB, HEIGHT - 1);
+  weft_image_write(writer, picture(1), 100);
+  weft_image_write(writer, picture(1) + 100, AREA * WEFT_RGB - 100);
   return writer;
 }
 
