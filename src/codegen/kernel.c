@@ -112,12 +112,12 @@ static void add_callee_kinds(void *function, G_GNUC_UNUSED void *value, void *ki
   ir_walk(((Function *)function)->body, add_counted_kinds, kinds);
 }
 
-// A flat array of numbers is one object, and its elements need no counts.
+// A flat array of numbers is one object, as is a batch of lines, and its elements need no counts.
 static bool is_many_objects(const Type *type) {
   if (type->kinds & KIND_LIST && (type_forms(type) & (FORM_CELLS | 1 << WEFT_BOXED))) return true;
   if (type_content_kinds(type, KIND_VECTOR) & KINDS_COUNTED) return true;
   return type->kinds & KINDS_COUNTED &
-             ~(Kinds)(KIND_LIST | KIND_VECTOR | KIND_BYTES | KIND_FRACTION) &&
+             ~(Kinds)(KIND_LIST | KIND_VECTOR | KIND_BYTES | KIND_FRACTION | KIND_HANDLE) &&
          type_is_counted(type);
 }
 
