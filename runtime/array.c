@@ -24,36 +24,21 @@ static size_t block_size(const WeftArray *array) {
   return sizeof *array + (size_t)array->capacity * weft_element_size(weft_layout(array));
 }
 
-// Element sizes are powers of two, and a shift is far cheaper than a division.
-static int64_t elements_in(size_t bytes, WeftLayout layout) {
-  return (int64_t)(bytes >> __builtin_ctzl(weft_element_size(layout)));
-}
-
 static size_t bytes_for(int64_t length, WeftLayout layout) {
   if (length > MAX_ARRAY_LENGTH) weft_fail_memory();
   return (size_t)length * weft_element_size(layout);
 }
 
-static inline WeftArray *new_in_line(WeftLayout layout, int64_t length, size_t bytes) {
-  size_t room = weft_size_class(bytes ? bytes : 1) * WEFT_SIZE_STEP;
-  WeftArray *array = weft_block_new(sizeof *array + room);
-  *array = (WeftArray){.header = {.count = 1, .shape = layout},
-                       .length = length,
-                       .data = array + 1,
-                       .capacity = elements_in(room, layout)};
-  return array;
-}
-
 static void use_buffer(WeftArray *array, void *buffer) {
   *(size_t *)(array + 1) = block_size(array);
   array->data = buffer;
-  array->capacity = elements_in(weft_buffer_room(buffer), weft_layout(array));
+  array->capacity = weft_elements_in(weft_buffer_room(buffer), weft_layout(array));
 }
 
 static __attribute__((noinline)) WeftArray *new_with_buffer(WeftLayout layout, int64_t length) {
   if (length < 0) weft_fail_type("a length that is not negative", weft_int(length));
   void *buffer = weft_buffer_new(bytes_for(length, layout));
-  WeftArray *array = new_in_line(layout, length, 0);
+  WeftArray *array = weft_small_array(layout, length, 0);
   use_buffer(array, buffer);
   return array;
 }
@@ -62,7 +47,7 @@ WeftArray *weft_array_new(WeftLayout layout, int64_t length) {
   size_t bytes = (size_t)length * weft_element_size(layout);
   if ((uint64_t)length > LARGEST_IN_LINE || bytes > LARGEST_IN_LINE)
     return new_with_buffer(layout, length);
-  return new_in_line(layout, length, bytes);
+  return weft_small_array(layout, length, bytes);
 }
 
 static __attribute__((noinline)) void free_with_buffer(WeftArray *array) {
@@ -108,7 +93,7 @@ WeftArray *weft_make_vector(WeftLayout layout, int64_t length, WeftValue fill) {
 
 // ---- Builders ----
 
-WeftArray *weft_builder_new(WeftLayout layout) { return new_in_line(layout, 0, BUILDER_ROOM); }
+WeftArray *weft_builder_new(WeftLayout layout) { return weft_small_array(layout, 0, BUILDER_ROOM); }
 
 void weft_array_reserve(WeftArray *array, int64_t extra) {
   if (extra <= array->capacity - array->length) return;

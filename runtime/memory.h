@@ -36,6 +36,22 @@ static inline WeftRecord *weft_record_new(uint32_t shape, uint32_t field_count) 
   return record;
 }
 
+// Element sizes are powers of two, and a shift is far cheaper than a division.
+static inline int64_t weft_elements_in(size_t bytes, WeftLayout layout) {
+  return (int64_t)(bytes >> __builtin_ctzl(weft_element_size(layout)));
+}
+
+// An array that is one small block, with room for at least that many bytes of elements.
+static inline WeftArray *weft_small_array(WeftLayout layout, int64_t length, size_t bytes) {
+  size_t room = weft_size_class(bytes ? bytes : 1) * WEFT_SIZE_STEP;
+  WeftArray *array = weft_block_new(sizeof *array + room);
+  *array = (WeftArray){.header = {.count = 1, .shape = layout},
+                       .length = length,
+                       .data = array + 1,
+                       .capacity = weft_elements_in(room, layout)};
+  return array;
+}
+
 // Zeroed, apart from the WeftForeign that it starts with.
 void *weft_foreign_new(const WeftClass *class);
 

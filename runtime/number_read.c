@@ -4,6 +4,7 @@
 #include "runtime.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,7 +136,7 @@ static double float_magnitude(const Numeral *n) {
   return x >= 0 ? x : approximate_magnitude(n);
 }
 
-WeftValue weft_number_from_text(const char *text, size_t length, int radix) {
+__attribute__((noinline)) WeftValue weft_number_from_text(const char *text, size_t length, int radix) {
   Numeral n = {.next = text, .end = text + length, .radix = radix};
   if (!scan_prefixes(&n)) return weft_false();
   int sign = accept(&n, "+-");
@@ -150,8 +151,52 @@ WeftValue weft_number_from_text(const char *text, size_t length, int radix) {
   return weft_float(n.negative ? -float_magnitude(&n) : float_magnitude(&n));
 }
 
+// ---- Short decimals, which is what files hold. Their lengths are not branched on. ----
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+// Takes the characters as the top bytes of a word that is otherwise zero, with digits as their values.
+// Gives how many follow the point, and closes the gap; or gives -1 if there is no point.
+static inline int remove_point(uint64_t *word) {
+  enum { POINT = '.' ^ '0', NOT_A_DIGIT = 0x10 };
+  uint64_t others = *word & EACH_BYTE(NOT_A_DIGIT);
+  if (!others) return -1;
+  int shift = __builtin_ctzll(others) & -CHAR_BIT;
+  if ((uint8_t)(*word >> shift) != POINT) return -1;
+  uint64_t before = *word & ((UINT64_C(1) << shift) - 1);
+  *word = (*word ^ before ^ (uint64_t)POINT << shift) | before << CHAR_BIT;
+  return (int)sizeof *word - 1 - shift / CHAR_BIT;
+}
+
+// Adds up pairs of digits, then pairs of those, and then the halves.
+static inline int64_t eight_digits(uint64_t word) {
+  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+  return (int64_t)((word * 10000 + (word >> 32)) & UINT32_MAX);
+}
+
+// For a minus sign or none, and up to eight digits and point; else #f. Both sides of the division
+// are exact, so it rounds correctly. Any array has room for the bytes that are read.
+static inline WeftValue short_decimal(const WeftArray *string) {
+  static const double scales[2][8] = {{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7},
+                                      {-1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7}};
+  const char *text = string->data;
+  int64_t negative = *text == '-', count = string->length - negative;
+  uint64_t word;
+  if (count < 1 || count > (int64_t)sizeof word) return weft_false();
+  memcpy(&word, text + negative, sizeof word);
+  word = (word ^ EACH_BYTE('0')) << CHAR_BIT * (sizeof word - count);
+  int places = remove_point(&word);
+  if (((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80)) return weft_false();
+  if (places < 0) return weft_int((eight_digits(word) ^ -negative) + negative);
+  if (count == 1) return weft_false();
+  return weft_float((double)eight_digits(word) / scales[negative][places]);
+}
+
 WeftValue weft_string_to_number(WeftArray *string, int64_t radix) {
   if (radix < 2 || radix > 16) weft_fail_type("a radix from 2 to 16", weft_int(radix));
   if (weft_layout(string) != WEFT_U8) return weft_false();
+  WeftValue number = radix == 10 ? short_decimal(string) : weft_false();
+  if (weft_is_true(number)) return number;
   return weft_number_from_text(string->data, (size_t)string->length, (int)radix);
 }

@@ -79,7 +79,7 @@ WeftArray *weft_make_string(int64_t length, int64_t c) {
 WeftArray *weft_make_bytes(int64_t length, int64_t byte) { return weft_make_string(length, byte); }
 
 WeftArray *weft_substring(WeftArray *string, int64_t start, int64_t end) {
-  if (is_narrow(string)) return weft_array_copy(WEFT_U8, (char *)string->data + start, end - start);
+  if (is_narrow(string)) return weft_narrow_string((char *)string->data + start, end - start);
   return weft_string_from_chars((uint32_t *)string->data + start, end - start);
 }
 

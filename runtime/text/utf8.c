@@ -65,15 +65,18 @@ size_t weft_decode_char(const void *bytes, size_t size, uint32_t *c) {
 
 WeftArray *weft_string_from_utf8(const void *text, size_t size) {
   const uint8_t *bytes = text;
-  if (is_ascii(bytes, size)) return weft_array_copy(WEFT_U8, bytes, (int64_t)size);
-  uint32_t *chars = weft_reallocate(NULL, size * sizeof *chars);
+  if (is_ascii(bytes, size)) return weft_narrow_string(text, (int64_t)size);
+  uint32_t few[WEFT_LOCAL_SIZE];
+  uint32_t *chars = size <= WEFT_LOCAL_SIZE ? few : weft_reallocate(NULL, size * sizeof *chars);
   int64_t length = 0;
-  for (size_t i = 0; i < size; length++) {
+  size_t i = 0;
+  do {
     chars[length] = bytes[i];
     i += bytes[i] < 0x80 ? 1 : weft_decode_char(bytes + i, size - i, &chars[length]);
-  }
+    length++;
+  } while (i < size);
   WeftArray *string = weft_string_from_chars(chars, length);
-  free(chars);
+  if (chars != few) free(chars);
   return string;
 }
 

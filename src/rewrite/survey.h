@@ -29,7 +29,7 @@ typedef enum { EAGER_NORMAL, EAGER_FAVOURED, EAGER_HOT, EAGER_LEVELS } Eagerness
 // What inlining a clause would add to a function.
 typedef struct {
   bool known;
-  bool has_pipeline, allocates;
+  bool has_pipeline, allocates, does_io;
   int nodes;
 } Weight;
 
