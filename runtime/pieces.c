@@ -321,6 +321,18 @@ static void find_carries(Wave *wave) {
   wave->first_unfinished = wave->count = known;
 }
 
+// Fixed pieces must group alike however many ran at once, so only the one at fault is replayed.
+static bool finish_alone(WeftRun *run, WeftCut cut, int64_t start) {
+  int64_t step = run->loop->flags & WEFT_LOOP_FIXED ? cut.grain : cut.end - start;
+  int64_t end = start + least(step, cut.end - start);
+  bool finished = replay(run, start, end);
+  for (start = end; finished && start < cut.end; start = end) {
+    end = start + least(step, cut.end - start);
+    finished = weft_run_wave(run, (WeftCut){start, end, step, 0, WEFT_ALONE});
+  }
+  return finished;
+}
+
 bool weft_run_wave(WeftRun *run, WeftCut cut) {
   const WeftLoop *loop = run->loop;
   int count = (int)((cut.end - cut.start - cut.lead - 1) / cut.grain + 1), merged = 0;
@@ -343,5 +355,5 @@ bool weft_run_wave(WeftRun *run, WeftCut cut) {
   for (int i = 0; i < count; i++) discard_piece(&wave, i, i < merged);
   int64_t reached = piece_start(&wave, merged);
   if (merged) run->ticks = ticks / (float)(reached - cut.start);
-  return reached == cut.end || replay(run, reached, cut.end);
+  return reached == cut.end || finish_alone(run, cut, reached);
 }

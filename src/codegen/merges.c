@@ -26,6 +26,7 @@ Val sink_seed(Gen *g, const Sink *sink) {
   case SINK_BEST:
   case SINK_WITNESS:
   case SINK_EXIT: return load_place(g, slot_place(g, sink->var), slot_type(sink->var));
+  case SINK_LAST: return val_of(g, KIND_UNSET, NULL);
   case SINK_STAGE: return val_of(g, KINDS_INT, integer(g->i64, sink_layout(sink)));
   case SINK_SCAN:
   case SINK_COLLECT:
@@ -91,14 +92,11 @@ static void replace_state(Gen *g, const KernelCode *code, const Sink *sink, Val 
   release(g, old);
 }
 
-static void take_best(Gen *g, const KernelCode *code, Ref is_better) {
-  BasicBlock done = when(g, is_better, EVEN_ODDS);
-  EACH_SINK (sink, code->kernel) {
-    if (sink->kind != SINK_BEST && sink->kind != SINK_WITNESS) continue;
-    Val v = partial_value(g, code, sink);
-    retain(g, v);
-    replace_state(g, code, sink, v);
-  }
+static void take_partial_if(Gen *g, const KernelCode *code, const Sink *sink, Ref test) {
+  BasicBlock done = when(g, test, EVEN_ODDS);
+  Val v = partial_value(g, code, sink);
+  retain(g, v);
+  replace_state(g, code, sink, v);
   continue_in(g, done);
 }
 
@@ -121,7 +119,13 @@ static void merge_slots(Gen *g, const KernelCode *code) {
   for (int i = 0; i < kernel->sink_count; i++)
     if (kernel->sinks[i].kind == SINK_FOLD || kernel->sinks[i].kind == SINK_REDUCE)
       replace_state(g, code, &kernel->sinks[i], merged[i]);
-  if (is_better) take_best(g, code, is_better);
+  EACH_SINK (sink, kernel) {
+    if (sink->kind == SINK_BEST || sink->kind == SINK_WITNESS)
+      take_partial_if(g, code, sink, is_better);
+    if (sink->kind == SINK_LAST)
+      take_partial_if(g, code, sink,
+                      has_kinds(g, partial_value(g, code, sink), ~(Kinds)KIND_UNSET));
+  }
 }
 
 static void drain_stages(Gen *g, const KernelCode *code) {
@@ -159,7 +163,7 @@ Ref emit_merge(Gen *g, const KernelCode *code) {
   bool is_needed = kernel->ordered;
   for (int i = 0; i < kernel->sink_count; i++) {
     SinkKind kind = kernel->sinks[i].kind;
-    is_needed |= kind == SINK_FOLD || kind == SINK_REDUCE || kind == SINK_BEST;
+    is_needed |= kind == SINK_FOLD || kind == SINK_REDUCE || kind == SINK_BEST || kind == SINK_LAST;
   }
   if (!is_needed) return NULL;
   open_kernel_function(

@@ -63,7 +63,7 @@ static bool is_abandoned(const Simd *s, const Expr *arm) {
     const Expr *step = arm->kind == EXPR_LET ? arm->let.value : arm;
     const Sink *sink =
         ir_is_prim(step, PRIM_SET_BOX) ? kernel_sink(s->code->kernel, step->args[0]) : NULL;
-    if (sink && sink->kind != SINK_ORDERED) return true;
+    if (sink && sink->kind != SINK_ORDERED && sink->kind != SINK_LAST) return true;
     if (arm->kind != EXPR_LET) return false;
   }
 }

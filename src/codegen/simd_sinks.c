@@ -85,6 +85,9 @@ Lanes simd_sink(Simd *s, const Expr *e, const Sink *sink, Wide mask) {
     tally_lanes(s, e, sink, mask);
   else if (e->prim.id == PRIM_VECTOR_SET)
     defer_store(s, e, sink, mask);
+  else if (sink->kind == SINK_LAST)
+    refuse(s, e, "keeps the latest of the elements, which lanes do not tell apart",
+           "search the reversed list with `findf`");
   else
     refuse(s, e, "combines values with a function that may not commute, so they cannot go in lanes",
            "reduce with + * min max or a bit operation");

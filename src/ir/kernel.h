@@ -10,6 +10,7 @@ typedef enum {
   SINK_REDUCE, // a slot combined by a call that the program vouches to be associative
   SINK_BEST, // the smallest or largest key so far
   SINK_WITNESS, // assigned together with that key
+  SINK_LAST, // never read, and unset until it is assigned
   SINK_EXIT, // assigned only on the way out of the loop
   SINK_COLLECT, // a builder
   SINK_TALLY, // a vector of counts

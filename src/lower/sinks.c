@@ -204,6 +204,14 @@ static bool find_best(Planner *p, Var *slot, const Uses *uses) {
   return true;
 }
 
+static void find_last(Planner *p, Var *slot, const Uses *uses) {
+  if (uses->reads->len || !(slot_type(slot)->kinds & KIND_UNSET)) return;
+  FOR_EACH (const Expr *, write, uses->writes) {
+    if (write->args[1]->type->kinds & KIND_UNSET) return;
+  }
+  add_sink(p, (Sink){.kind = SINK_LAST, .var = slot}, uses);
+}
+
 static void find_slot_sink(Planner *p, Var *slot, const Uses *uses) {
   if (!uses->writes->len && !uses->steps->len) {
     FOR_EACH (Expr *, read, uses->reads) g_hash_table_add(p->explained, read);
@@ -280,5 +288,13 @@ void find_sinks(Planner *p) {
       find_slot_sink(p, var, &uses);
     else if (uses.writes->len)
       find_vector_sink(p, var, &uses);
+  }
+  // Only now is it known which slots are no witnesses.
+  FOR_EACH (Var *, var, p->free) {
+    if (!var->is_slot) continue;
+    Uses uses = uses_of(p, var);
+    if (uses.writes->len && !uses.steps->len &&
+        !g_hash_table_contains(p->explained, uses.writes->pdata[0]))
+      find_last(p, var, &uses);
   }
 }
