@@ -1,4 +1,6 @@
 // Wording failures, and ending the program.
+#include "forks.h"
+#include "races.h"
 #include "runtime.h"
 
 #include <inttypes.h>
@@ -49,7 +51,9 @@ static _Noreturn void end_program(int status, const char *message) {
 void weft_terminate(int status) { end_program(status, NULL); }
 
 void weft_raise(char *message) {
+  weft_unlock_places();
   if (!weft_catcher) end_program(1, message);
+  weft_unwind_forks();
   weft_catcher->message = message;
   longjmp(weft_catcher->jump, 1);
 }
@@ -117,6 +121,7 @@ void weft_fail_stack(size_t size) {
 static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 
 void weft_fail_type(const char *expected, WeftValue given) {
+  weft_lock_all_places();
   weft_fail("expected %s, given %s", expected, weft_describe(given));
 }
 
@@ -131,6 +136,7 @@ void weft_fail_index(WeftValue container, int64_t index) {
                      : container.tag == WEFT_BYTES  ? "byte string"
                                                     : "vector";
   int64_t length = weft_is_list(container) ? weft_length(container) : container.array->length;
+  weft_lock_all_places();
   if (length == 0) weft_fail("index %" PRId64 " is out of range for an empty %s", index, kind);
   weft_fail("index %" PRId64 " is out of range 0 to %" PRId64 " for the %s %s", index, length - 1,
             kind, weft_describe(container));

@@ -2,9 +2,12 @@
 // so no program states a grain size.
 #include "loops.h"
 
+#include "forks.h"
+#include "heartbeat.h"
 #include "pieces.h"
 #include "runtime.h"
 #include "scheduler.h"
+#include "timeline.h"
 
 enum {
   PIECE_TICKS = 60000, // a piece of even work need be no shorter to balance the threads
@@ -16,6 +19,8 @@ enum {
   AHEAD_TICKS = 50000000, // how long output may wait for the work that runs ahead of it
   TINY_TICKS = 800,
   MEASURE_EVERY = 31, // a prime, so that loops which take turns are all measured
+  FORKED_PIECES_PER_THREAD = 8,
+  FEW_INDICES_PER_THREAD = 64, // among more, no one index is likely to be most of the work
   FIRST_STEP = 1 << 12,
   DRAINED_COUNT = 1 << 19,
 };
@@ -50,6 +55,7 @@ static bool wants_help(const WeftRun *run, int64_t count) {
   const WeftLoop *loop = run->loop;
   if (!(loop->flags & WEFT_LOOP_PARALLEL) || count < 2 || weft_loop_depth > WEFT_LOOP_DEPTHS)
     return false;
+  if (loop->flags & WEFT_LOOP_RECURS) return false;
   if (loop->flags & WEFT_LOOP_EAGER) return weft_thread_count() > 1;
   if ((loop->flags & WEFT_LOOP_COUNTS_OFTEN || !run->is_flat) && run->ticks < SHARED_INDEX_TICKS)
     return false;
@@ -65,17 +71,48 @@ static void flatten_lists(WeftRun *run) {
 }
 
 static void prepare_to_share(WeftRun *run) {
-  const WeftLoop *loop = run->loop;
   flatten_lists(run);
-  if (!(loop->flags & WEFT_LOOP_COUNTS)) return;
-  for (int i = 0; i < loop->input_count; i++) weft_share(run->inputs[i]);
-  for (int i = 0; i < loop->sink_count; i++) weft_share(run->state[loop->sink_count + i]);
+  weft_share_inputs(run);
 }
 
 static bool is_brief(const WeftRun *run, int64_t count) {
   return run->loop->flags & WEFT_LOOP_BOUNDED &&
          run->ticks * (float)count < (float)(BRIEF_TICKS * weft_thread_count()) &&
          weft_can_hand_off();
+}
+
+// ---- Pieces whose cost cannot be foreseen are forked, and wait for a heartbeat ----
+
+static bool should_fork(const WeftRun *run, int64_t count) {
+  uint32_t flags = run->loop->flags;
+  if ((flags & (WEFT_LOOP_PARALLEL | WEFT_LOOP_BOUNDED)) != WEFT_LOOP_PARALLEL || count < 2 ||
+      run->loop->total || weft_loop_depth >= WEFT_REPLAY_DEPTH || !weft_may_fork(run->inputs))
+    return false;
+  bool are_few = count <= (int64_t)FEW_INDICES_PER_THREAD * weft_thread_count();
+  return (are_few || flags & WEFT_LOOP_RECURS) && count > 8 * bins_of(run);
+}
+
+static bool is_cheap_to_share(WeftValue value) {
+  if (!weft_is_counted(value) || weft_is_shared(value.object)) return true;
+  bool is_array = value.tag == WEFT_STRING || (weft_is_pair(value) && !weft_is_cell(value));
+  return is_array && weft_layout(value.array) != WEFT_BOXED;
+}
+
+static bool run_forked(WeftRun *run, int64_t start, int64_t end, int64_t grain) {
+  flatten_lists(run);
+  // Inputs that are shared now need no help from a thread that may be deep in a long index.
+  bool is_cheap = true;
+  for (int i = 0; i < run->loop->input_count; i++) is_cheap &= is_cheap_to_share(run->inputs[i]);
+  if (is_cheap) weft_share_inputs(run);
+  int64_t began = weft_nanoseconds();
+  bool finished = weft_run_wave(run, (WeftCut){start, end, grain, 0, WEFT_FORKED});
+  weft_settle_floor(run->inputs, weft_nanoseconds() - began);
+  return finished;
+}
+
+static int64_t forked_grain(const WeftRun *run, int64_t count) {
+  int64_t pieces = (int64_t)FORKED_PIECES_PER_THREAD * weft_thread_count();
+  return grain_for(run->loop, count, least(pieces, WEFT_MAX_PIECES));
 }
 
 // ---- Pieces that the count alone decides ----
@@ -89,6 +126,7 @@ static bool run_fixed(WeftRun *run, int64_t count) {
   flatten_lists(run);
   for (int64_t start = 0, end; start < count; start = end) {
     bool shares = wants_help(run, count - start);
+    if (!shares && !start && should_fork(run, count)) return run_forked(run, 0, count, grain);
     if (shares) prepare_to_share(run);
     end = shares ? count : start + least(grain, count - start);
     WeftCut cut = {start, end, grain, 0,
@@ -163,6 +201,9 @@ static bool run_adaptive(WeftRun *run, int64_t from, int64_t count) {
       prepare_to_share(run);
       end = start + length;
       if (!weft_run_wave(run, cut_for_threads(run, start, end))) return false;
+    } else if ((!start || loop->flags & WEFT_LOOP_RECURS) && should_fork(run, length)) {
+      end = start + length;
+      if (!run_forked(run, start, end, forked_grain(run, length))) return false;
     } else {
       end = start + least(step, loop->flags & WEFT_LOOP_STAGED ? length : count - start);
       if (!run_alone(run, start, end)) return false;
@@ -176,7 +217,7 @@ static bool run_adaptive(WeftRun *run, int64_t from, int64_t count) {
 static bool needs_no_pieces(const WeftRun *run, int64_t count) {
   static _Thread_local unsigned unmeasured;
   uint32_t flags = run->loop->flags;
-  if (flags & (WEFT_LOOP_FIXED | WEFT_LOOP_STAGED)) return false;
+  if (flags & (WEFT_LOOP_FIXED | WEFT_LOOP_STAGED | WEFT_LOOP_RECURS)) return false;
   if (!(flags & WEFT_LOOP_PARALLEL) || weft_loop_depth >= WEFT_LOOP_DEPTHS) return true;
   bool is_tiny = run->ticks > 0 && run->ticks * (float)count < TINY_TICKS;
   return is_tiny && !(flags & WEFT_LOOP_EAGER) && ++unmeasured % MEASURE_EVERY;
@@ -196,7 +237,12 @@ static int64_t make_room(const WeftRun *run, int64_t count) {
 }
 
 bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t count) {
-  WeftRun run = {loop, inputs, state, .is_flat = lists_are_flat(loop, inputs)};
+  WeftRun run = {loop,
+                 inputs,
+                 state,
+                 .is_flat = lists_are_flat(loop, inputs),
+                 .is_shared = !(loop->flags & WEFT_LOOP_COUNTS),
+                 .site = weft_site};
   int depth = weft_loop_depth;
   // Threads may race to record a cost. Any of theirs will do, and a small change is not worth a
   // write.
@@ -205,7 +251,7 @@ bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t 
   run.ticks = before;
   int64_t end = make_room(&run, count);
   if (end == count && needs_no_pieces(&run, count)) return weft_run_stretch(&run, state, 0, count);
-  weft_loop_depth++;
+  if (!(loop->flags & WEFT_LOOP_RECURS)) weft_loop_depth++;
   bool finished =
       loop->flags & WEFT_LOOP_FIXED ? run_fixed(&run, count) : run_adaptive(&run, 0, end);
   for (int64_t start = end; finished && start < count; start = end) {
@@ -213,7 +259,8 @@ bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t 
     finished = run_adaptive(&run, start, end);
   }
   weft_loop_depth = depth;
-  if (run.ticks > 1.25F * before || run.ticks < 0.75F * before)
+  if (!(loop->flags & WEFT_LOOP_RECURS) &&
+      (run.ticks > 1.25F * before || run.ticks < 0.75F * before))
     __atomic_store(recorded, &run.ticks, __ATOMIC_RELAXED);
   for (int i = 0; run.owns_lists && i < loop->list_count; i++) weft_release(inputs[i]);
   return finished;

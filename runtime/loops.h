@@ -25,8 +25,9 @@ enum {
   WEFT_LOOP_COUNTS = 1 << 5, // it retains or releases, so other threads need its inputs shared
   WEFT_LOOP_COUNTS_OFTEN = 1 << 9, // and not just the odd fraction
   WEFT_LOOP_STAGED = 1 << 6, // `merge` runs the part of the body that must keep its order
-  WEFT_LOOP_STORES = 1 << 7, // it sets elements of a vector, so no index may run twice
+  WEFT_LOOP_STORES = 1 << 7, // it has effects, so no index may run twice
   WEFT_LOOP_RESUMES = 1 << 8, // vector code gives up at one iteration, not for its whole block
+  WEFT_LOOP_RECURS = 1 << 14, // its body leads back to it, so it is scheduled as a fork is
 };
 
 enum { WEFT_LOOP_TIERS = 2, WEFT_LOOP_DEPTHS = 4 };

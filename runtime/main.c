@@ -1,10 +1,11 @@
 // Where every compiled program starts.
 #include "process.h"
 #include "runtime.h"
+#include "scheduler.h"
+#include "settings.h"
+#include "timeline.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 char **weft_arguments;
 
@@ -13,6 +14,7 @@ static void run_program(void) {
   if (weft_keeps_stats) {
     weft_program.release_statics();
     weft_flush_outputs();
+    weft_print_task_stats(weft_worker_count());
     weft_print_memory_stats();
   }
   weft_terminate(0);
@@ -27,8 +29,7 @@ int main(int count, char **arguments) {
             arguments[0], missing);
     return 1;
   }
-  const char *stats = getenv("WEFT_STATS");
-  weft_keeps_stats = stats && strcmp(stats, "1") == 0;
+  weft_read_settings();
   weft_arguments = arguments + (count > 0);
   weft_run_on_deep_stack(run_program);
 }

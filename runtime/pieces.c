@@ -1,5 +1,6 @@
 #include "pieces.h"
 
+#include "forks.h"
 #include "runtime.h"
 #include "scheduler.h"
 
@@ -21,6 +22,14 @@ static int sink_index(const WeftLoop *loop, WeftSinkKind kind) {
 
 bool weft_has_sink(const WeftLoop *loop, WeftSinkKind kind) {
   return sink_index(loop, kind) < loop->sink_count;
+}
+
+void weft_share_inputs(WeftRun *run) {
+  if (run->is_shared) return;
+  const WeftLoop *loop = run->loop;
+  for (int i = 0; i < loop->input_count; i++) weft_share(run->inputs[i]);
+  for (int i = 0; i < loop->sink_count; i++) weft_share(run->state[loop->sink_count + i]);
+  run->is_shared = true;
 }
 
 // ---- One thread ----
@@ -248,7 +257,7 @@ static void discard_piece(const Wave *wave, int index, bool was_merged) {
 // Inner loops stay on this thread, so that a failure deep inside is replayed once for each level.
 static bool replay(const WeftRun *run, int64_t start, int64_t end) {
   int depth = weft_loop_depth;
-  weft_loop_depth = WEFT_LOOP_DEPTHS;
+  weft_loop_depth = WEFT_REPLAY_DEPTH;
   bool finished = weft_run_stretch(run, run->state, start, end);
   weft_loop_depth = depth;
   return finished;
@@ -270,6 +279,7 @@ static void hand_off(Wave *wave) {
   WeftHandOff job = {
       run_share,
       wave,
+      run->site,
       {wave, (char *)(wave + 1) - 1, run->state, run->state + 2 * run->loop->sink_count}};
   int hot = 4;
   for (int i = 0; i < run->loop->sink_count && hot < WEFT_HOT_LINES; i++)
@@ -282,9 +292,35 @@ static void hand_off(Wave *wave) {
   weft_hand_off((int)least(weft_thread_count(), wave->count), &job);
 }
 
+static void run_halves(WeftValue *range);
+static void share_wave(WeftValue *range) { weft_share_inputs(&((Wave *)range[0].pointer)->run); }
+
+// Forks the later half of the pieces, so that even the first may be slow and leave no thread idle.
+static void fork_pieces(Wave *wave, int first, int end) {
+  if (end - first == 1) return wave->phase(wave, first);
+  int middle = (first + end) / 2;
+  WeftTask task = {run_halves, wave->run.is_shared ? NULL : share_wave, wave->run.site, 0};
+  WeftValue *range = weft_fork_room(3, NULL);
+  if (range) {
+    memcpy(range, (WeftValue[]){{.pointer = wave}, weft_int(middle), weft_int(end)},
+           3 * sizeof *range);
+    weft_fork(&task);
+  }
+  fork_pieces(wave, first, middle);
+  bool is_wanted = wave->first_unfinished >= middle;
+  if (range && !is_wanted) weft_cancel_fork();
+  if (is_wanted && !(range && weft_join())) fork_pieces(wave, middle, end);
+}
+
+static void run_halves(WeftValue *range) {
+  fork_pieces(range[0].pointer, (int)range[1].integer, (int)range[2].integer);
+}
+
 static void run_phase(Wave *wave, void (*phase)(Wave *, int)) {
   wave->phase = phase;
+  weft_site = wave->run.site;
   switch (wave->cut.sharing) {
+  case WEFT_FORKED: fork_pieces(wave, 0, wave->count); break;
   case WEFT_HANDED_OFF: hand_off(wave); break;
   case WEFT_OFFERED: weft_run_pieces(wave->count, run_one, wave); break;
   case WEFT_ALONE:
@@ -343,7 +379,9 @@ bool weft_run_wave(WeftRun *run, WeftCut cut) {
   _Alignas(LINE) Wave wave = {*run, cut, count, weft_loop_depth, NULL, piece_size, pieces, count};
   if (loop->total) find_carries(&wave);
   count = wave.count;
+  if (cut.sharing == WEFT_FORKED) memset(pieces, 0, sizeof pieces); // some may never start
   if (count) run_phase(&wave, run_piece);
+  if (cut.sharing == WEFT_FORKED) wave.cut.sharing = WEFT_ALONE;
   reserve_sparse(&wave);
   float ticks = 0;
   for (; merged < count && merge_piece(&wave, merged); merged++)

@@ -1,7 +1,11 @@
 #include "scheduler.h"
 
+#include "forks.h"
+#include "heartbeat.h"
 #include "runtime.h"
+#include "settings.h"
 #include "thread.h"
+#include "timeline.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -13,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-  MAX_THREADS = 256,
+  MAX_THREADS = WEFT_MAX_THREADS,
   MAX_NESTING = 8, // of the jobs that one thread offers, and so of the work that it piles up
   MAX_SEGMENTS = 32,
   LINE = 128, // keeps what different threads write out of each other's cache lines
@@ -21,6 +25,7 @@ enum {
   OFFER_TICKS = 1000, // the least work that repays handing some to a spinning worker
   WAKE_TICKS = 250000, // the work that must pass by before a worker is woken for it
   IDLE_TICKS = 500000, // how long a worker spins before it sleeps
+  DOZE_NS = 200000, // its first sleep, after which it looks once more
 };
 
 // A job's pieces lie in segments, one for each thread to start in.
@@ -28,10 +33,11 @@ typedef struct {
   _Alignas(LINE) atomic_int next;
 } Segment;
 
-enum { JOB_OPEN = 1 << 30 };
+enum { JOB_OPEN = 1 << 30, JOB_AWAITED = 1 << 29 }; // by an owner that may be asleep
 typedef struct {
   _Alignas(LINE) atomic_int visitors; // the helpers inside it, plus JOB_OPEN while more may come
   int count, segment_count;
+  uint32_t site;
   void (*run)(void *data, int piece);
   void *data;
   Segment segments[MAX_SEGMENTS];
@@ -44,6 +50,7 @@ static _Thread_local int self, nesting;
 static struct {
   _Alignas(LINE) atomic_int threads; // 0 until first asked for
   atomic_int started; // workers
+  atomic_int forked; // stolen forks that are running
   int cpus;
   _Alignas(LINE) atomic_int spinning; // threads that are looking for work
   _Alignas(LINE) atomic_int sleeping;
@@ -74,22 +81,23 @@ static int usable_cpus(void) {
   return cpus < MAX_THREADS ? cpus : MAX_THREADS;
 }
 
-static int requested_threads(const char *text) {
-  char *end;
-  long count = strtol(text, &end, 10);
-  if (!*end && count >= 1 && count <= MAX_THREADS) return (int)count;
-  (void)fprintf(stderr, "error: WEFT_THREADS must be a whole number from 1 to %d, not \"%s\"\n",
-                MAX_THREADS, text);
-  weft_terminate(1);
-}
-
 int weft_thread_count(void) {
   int threads = atomic_load_explicit(&pool.threads, memory_order_relaxed);
   if (threads) return threads;
   // No worker exists yet, so nothing races with this.
-  const char *text = getenv("WEFT_THREADS");
   pool.cpus = usable_cpus();
-  return pool.threads = text && *text ? requested_threads(text) : pool.cpus;
+  if (weft_program.is_sequential) return pool.threads = 1;
+  return pool.threads = weft_settings.threads ? weft_settings.threads : pool.cpus;
+}
+
+int weft_worker_count(void) { return atomic_load_explicit(&pool.started, memory_order_relaxed); }
+
+bool weft_has_dormant_workers(void) {
+  return !weft_worker_count() || atomic_load_explicit(&pool.sleeping, memory_order_relaxed);
+}
+
+bool weft_has_idle_threads(void) {
+  return weft_has_dormant_workers() || atomic_load_explicit(&pool.spinning, memory_order_relaxed);
 }
 
 // ---- Doing jobs ----
@@ -99,8 +107,9 @@ static int segment_start(const Job *job, int segment) {
 }
 
 // Relaxed: entering and leaving the job order the pieces' own memory.
-static bool run_unclaimed_pieces(Job *job, int first_segment) {
+static bool run_unclaimed_pieces(Job *job, int first_segment, bool is_guest) {
   bool ran = false;
+  int64_t began = weft_task_began();
   for (int i = 0; i < job->segment_count; i++) {
     int segment = (first_segment + i) % job->segment_count, end = segment_start(job, segment + 1);
     atomic_int *next = &job->segments[segment].next;
@@ -111,6 +120,7 @@ static bool run_unclaimed_pieces(Job *job, int first_segment) {
       ran = true;
     }
   }
+  if (ran) weft_task_ended(began, job->site, is_guest);
   return ran;
 }
 
@@ -122,7 +132,9 @@ static bool help_with(Job *job, int owner, int thread_count) {
                                              memory_order_acquire, memory_order_relaxed))
     return false;
   atomic_fetch_sub_explicit(&pool.spinning, 1, memory_order_relaxed);
-  bool ran = run_unclaimed_pieces(job, (self - owner + thread_count) % thread_count);
+  WeftPlaceInTasks place = weft_leave_task();
+  bool ran = run_unclaimed_pieces(job, (self - owner + thread_count) % thread_count, true);
+  weft_return_to_task(place);
   // Every piece is claimed, so whoever gets here closes the job. Release: the owner reads the
   // results.
   int closed;
@@ -131,7 +143,19 @@ static bool help_with(Job *job, int owner, int thread_count) {
   while (!atomic_compare_exchange_weak_explicit(&job->visitors, &visitors, closed,
                                                 memory_order_release, memory_order_relaxed));
   atomic_fetch_add_explicit(&pool.spinning, 1, memory_order_relaxed);
+  if (closed == JOB_AWAITED) weft_rouse_workers();
   return ran;
+}
+
+static bool run_a_fork(void) {
+  struct WeftFork *fork = weft_steal_fork();
+  if (!fork) return false;
+  pool.spinning--;
+  pool.forked++;
+  weft_run_stolen(fork);
+  pool.forked--;
+  pool.spinning++;
+  return true;
 }
 
 // The outermost jobs come first, since they have the most work.
@@ -140,6 +164,13 @@ static bool help_someone(void) {
   for (int level = 0; level < MAX_NESTING; level++)
     for (int owner = 0; owner < thread_count; owner++)
       if (owner != self && help_with(&jobs[owner][level], owner, thread_count)) return true;
+  return run_a_fork();
+}
+
+static bool is_any_job_open(void) {
+  for (int level = 0; level < MAX_NESTING; level++)
+    for (int owner = 0; owner <= weft_worker_count(); owner++)
+      if (jobs[owner][level].visitors & JOB_OPEN) return true;
   return false;
 }
 
@@ -176,15 +207,22 @@ static bool open_mailbox(void) {
     __builtin_prefetch(__atomic_load_n(&mailbox->job.hot[i], __ATOMIC_RELAXED));
   if (!claim(mailbox, MAILBOX_TAKEN)) return false;
   uint64_t opened_at = weft_ticks();
+  int64_t began = weft_task_began();
   mailbox->job.run(mailbox->job.data, self);
+  weft_task_ended(began, mailbox->job.site, true);
   mailbox->opened_at = opened_at;
   // Release: the owner reads the results.
   atomic_store_explicit(&mailbox->state, MAILBOX_EMPTY, memory_order_release);
   return true;
 }
 
+// Outside any job or stolen fork every worker is free, and asking them would cost a cache miss.
+static bool is_only_one_busy(void) {
+  return !self && !nesting && !atomic_load_explicit(&pool.forked, memory_order_relaxed);
+}
+
 bool weft_can_hand_off(void) {
-  return !self && !nesting && pool.threads <= pool.cpus && pool.started + 1 == pool.threads &&
+  return is_only_one_busy() && pool.threads <= pool.cpus && pool.started + 1 == pool.threads &&
          pool.started && !atomic_load_explicit(&pool.sleeping, memory_order_relaxed);
 }
 
@@ -194,6 +232,7 @@ float weft_hand_off_lag(void) { return lag *= 0.998F; }
 static void post(Mailbox *mailbox, const WeftHandOff *job) {
   mailbox->job.run = job->run;
   mailbox->job.data = job->data;
+  mailbox->job.site = job->site;
   for (int i = 0; i < WEFT_HOT_LINES; i++)
     __atomic_store_n(&mailbox->job.hot[i], job->hot[i], __ATOMIC_RELAXED);
   atomic_store_explicit(&mailbox->state, MAILBOX_POSTED, memory_order_release);
@@ -215,7 +254,10 @@ static bool collect(int piece, const WeftHandOff *job) {
 void weft_hand_off(int count, const WeftHandOff *job) {
   for (int piece = 1; piece < count; piece++) post(&mailboxes[piece], job);
   uint64_t posted_at = weft_ticks();
+  int64_t began = weft_task_began();
   job->run(job->data, 0);
+  weft_task_ended(began, job->site, false);
+  weft_count_tasks(count);
   for (int piece = 1; piece < count; piece++) {
     // The way back is about half as long as the way there.
     float seen = collect(piece, job)
@@ -237,32 +279,56 @@ static bool run_errands(void) {
   return true;
 }
 
-// A job that opens just as its worker goes to sleep is merely done without it.
-static void sleep_until_needed(void) {
+// Whoever makes work does not fence before it looks for sleepers, so a thread may doze off just as
+// some appears. It looks again after a moment, by when each has seen the other.
+static void sleep_until_needed(WeftWaitTest *is_over, void *data) {
   int alarm = pool.alarm;
   pool.spinning--;
   pool.sleeping++;
-  if (!pool.errands) syscall(SYS_futex, &pool.alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
+  bool stays_up = is_over ? is_over(data, true) : pool.errands != NULL;
+  struct timespec doze = {.tv_nsec = DOZE_NS};
+  if (!stays_up) syscall(SYS_futex, &pool.alarm, FUTEX_WAIT_PRIVATE, alarm, &doze, NULL, 0);
+  if (!stays_up && alarm == pool.alarm && !is_any_job_open()) {
+    weft_beat();
+    if (weft_longest_offer() >= 0) weft_request_beat();
+    while (alarm == pool.alarm)
+      syscall(SYS_futex, &pool.alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
+  }
   pool.sleeping--;
   pool.spinning++;
 }
 
-static void work(void *index) {
-  self = (int)(intptr_t)index;
-  pool.spinning++;
-  for (;;) {
-    uint64_t idle_since = weft_ticks();
-    for (unsigned spins = 1; !open_mailbox() && (spins % 8 || (!run_errands() && !help_someone()));
-         spins++) {
-      relax(spins);
-      if (spins % 64 || weft_ticks() - idle_since < IDLE_TICKS) continue;
-      sleep_until_needed();
-      idle_since = weft_ticks();
-    }
-  }
+// Only a thread with nothing to wait for takes hand-offs and errands.
+static bool find_work(bool is_free, unsigned spins) {
+  return (is_free && open_mailbox()) ||
+         (spins % 8 == 0 && ((is_free && run_errands()) || help_someone()));
 }
 
-static void rouse_workers(void) {
+void weft_help_until(WeftWaitTest *is_over, void *data) {
+  uint64_t idle_since = weft_ticks(), patience = (uint64_t)weft_settings.heartbeat_ns / 2,
+           next_beat = patience;
+  pool.spinning++;
+  for (unsigned spins = 1; !is_over || !is_over(data, false); spins++) {
+    if (!find_work(!is_over, spins)) {
+      relax(spins);
+      uint64_t idle = spins % 64 ? 0 : weft_ticks() - idle_since;
+      if (idle > next_beat) weft_beat(), next_beat = 4 * idle;
+      if (idle < IDLE_TICKS) continue;
+      sleep_until_needed(is_over, data);
+    }
+    idle_since = weft_ticks();
+    next_beat = patience;
+    spins = 0;
+  }
+  pool.spinning--;
+}
+
+static void work(void *index) {
+  self = (int)(intptr_t)index;
+  weft_help_until(NULL, NULL);
+}
+
+void weft_rouse_workers(void) {
   // Only the first thread exists before the workers do.
   if (!self && !pool.started) {
     while (pool.started + 1 < pool.threads &&
@@ -280,18 +346,17 @@ static void rouse_workers(void) {
 void weft_offer_errands(void (*run)(void)) {
   if (weft_thread_count() == 1) return;
   pool.errands = run;
-  rouse_workers();
+  weft_rouse_workers();
 }
 
 static _Thread_local float missed_ticks;
 
 bool weft_worth_sharing(float ticks) {
   if (ticks < OFFER_TICKS || nesting == MAX_NESTING) return false;
-  // Outside any job every worker is free, and asking would cost a cache miss.
-  bool all_free = !self && !nesting && atomic_load_explicit(&pool.started, memory_order_relaxed);
+  bool all_free = is_only_one_busy() && weft_worker_count();
   bool any_asleep = atomic_load_explicit(&pool.sleeping, memory_order_relaxed);
   if (all_free && !any_asleep) return ticks > 2 * weft_hand_off_lag();
-  if (ticks < 4 * OFFER_TICKS && (self || nesting)) return false;
+  if (ticks < 4 * OFFER_TICKS && !is_only_one_busy()) return false;
   if (atomic_load_explicit(&pool.spinning, memory_order_relaxed)) return true;
   if (atomic_load_explicit(&pool.started, memory_order_relaxed) && !any_asleep) return false;
   // Many small jobs repay a wake-up as well as one large one does.
@@ -301,18 +366,20 @@ bool weft_worth_sharing(float ticks) {
   return weft_thread_count() > 1;
 }
 
+static bool has_no_visitors(void *data, bool would_sleep) {
+  Job *job = data;
+  if (would_sleep) job->visitors |= JOB_AWAITED;
+  return !(job->visitors & ~JOB_AWAITED);
+}
+
 static void await_visitors(Job *job) {
   // Acquire: the visitors wrote their results before they left.
   if (!(atomic_fetch_and_explicit(&job->visitors, ~JOB_OPEN, memory_order_acquire) & ~JOB_OPEN))
     return;
-  unsigned spins = 1;
   // Most waits are over before it is worth telling anyone.
-  for (; spins < SPINS_BEFORE_YIELD; spins++)
+  for (unsigned spins = 1; spins < SPINS_BEFORE_YIELD; spins++)
     if (!atomic_load_explicit(&job->visitors, memory_order_acquire)) return;
-  pool.spinning++;
-  for (; atomic_load_explicit(&job->visitors, memory_order_acquire); spins++)
-    if (!help_someone()) relax(spins);
-  pool.spinning--;
+  weft_help_until(has_no_visitors, job);
 }
 
 void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data) {
@@ -327,11 +394,19 @@ void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data) 
   job->segment_count = segments < MAX_SEGMENTS ? segments : MAX_SEGMENTS;
   job->run = run;
   job->data = data;
+  job->site = weft_site;
+  weft_count_tasks(count);
   for (int i = 0; i < job->segment_count; i++)
     atomic_store_explicit(&job->segments[i].next, segment_start(job, i), memory_order_relaxed);
   atomic_store_explicit(&job->visitors, JOB_OPEN, memory_order_release);
-  rouse_workers();
-  run_unclaimed_pieces(job, 0);
+  weft_rouse_workers();
+  run_unclaimed_pieces(job, 0, false);
   await_visitors(job);
   nesting--;
+}
+
+void weft_run_pieces_if_worthwhile(int count, void (*run)(void *data, int piece), void *data,
+                                   float ticks) {
+  if (count > 1 && weft_worth_sharing(ticks)) return weft_run_pieces(count, run, data);
+  for (int piece = 0; piece < count; piece++) run(data, piece);
 }

@@ -6,6 +6,16 @@
 
 // WEFT_THREADS, or the CPUs that this process may use.
 int weft_thread_count(void);
+int weft_worker_count(void); // those started so far
+bool weft_has_dormant_workers(void); // asleep, or not yet started
+bool weft_has_idle_threads(void); // dormant, or looking for work
+void weft_rouse_workers(void);
+
+// Whether a wait is over. If it is not and `would_sleep` is set, whoever ends it must then call
+// weft_rouse_workers.
+typedef bool WeftWaitTest(void *data, bool would_sleep);
+// Does other threads' work, or sleeps, until the test holds. With none, it never returns.
+void weft_help_until(WeftWaitTest *is_over, void *data);
 
 // A clock that is cheap to read and counts a few thousand to the microsecond.
 static inline uint64_t weft_ticks(void) { return __builtin_ia32_rdtsc(); }
@@ -16,6 +26,9 @@ bool weft_worth_sharing(float ticks);
 // Calls `run` once for each piece, on whichever threads are free, and returns when all are done.
 // A thread tends to get the same pieces each time, so repeated loops find their data in its cache.
 void weft_run_pieces(int count, void (*run)(void *data, int piece), void *data);
+// The same, but on this thread alone unless a job of so many ticks is worth sharing.
+void weft_run_pieces_if_worthwhile(int count, void (*run)(void *data, int piece), void *data,
+                                   float ticks);
 
 // Has some idle worker call `run` soon, and does not wait. It is for work that the caller would
 // otherwise do itself later, such as decoding ahead: with one thread it is never called.
@@ -28,6 +41,7 @@ enum { WEFT_HOT_LINES = 11 };
 typedef struct {
   void (*run)(void *data, int piece);
   void *data;
+  uint32_t site; // names it in a trace
   const void *hot[WEFT_HOT_LINES]; // what a piece reads first; the unused ones are NULL
 } WeftHandOff;
 

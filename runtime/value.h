@@ -139,6 +139,7 @@ typedef struct {
   const WeftSite *sites;
   WeftArray *const *symbols; // the names of the symbols and keywords in its text; ends with NULL
   const char *cpu_features; // those it needs, as LLVM names them, with commas between
+  bool is_sequential; // it was compiled for one thread
 } WeftProgram;
 extern const WeftProgram weft_program;
 

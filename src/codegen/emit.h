@@ -155,6 +155,12 @@ Ref float_operator(Gen *g, PrimId id, Ref a, Ref b);
 Ref total_int_operator(Gen *g, PrimId id, Ref a, Ref b, bool is_signed); // those that cannot fail
 Ref logical_shift(Gen *g, Ref a, Ref count);
 
+// ---- Tasks (tasks.c) ----
+
+Ref is_above_floor(Gen *g); // whether a fork here is worth a record
+Val emit_task_prim(Gen *g, const Expr *e, Val *args);
+Val emit_racing_prim(Gen *g, const Expr *e, Val *args);
+
 // ---- Expressions and functions (expressions.c, functions.c) ----
 
 Val emit_atom(Gen *g, const Expr *atom);

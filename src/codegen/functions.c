@@ -36,6 +36,7 @@ static Ref declare(Gen *g, const char *name, LLVMTypeRef type) {
   Ref function = LLVMAddFunction(g->module, arena_printf(g->cx, "weft.%s", name), type);
   LLVMSetLinkage(function, LLVMInternalLinkage);
   add_attribute(g, function, "nounwind");
+  LLVMSetSection(function, "weft_code"); // runtime/heartbeat.c tells the program from the runtime
   return function;
 }
 
@@ -98,9 +99,9 @@ void close_function(Gen *g) {
 
 static Ref keeping_stub(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {
   g_autofree char *symbol = g_strconcat("weft.%", name, NULL);
-  Ref stub = LLVMGetNamedFunction(g->module, symbol), params[count];
+  Ref stub = LLVMGetNamedFunction(g->module, symbol), params[count + 1];
   if (stub) return stub;
-  LLVMTypeRef types[count];
+  LLVMTypeRef types[count + 1];
   for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(args[i]);
   stub = open_function(g, symbol + strlen("weft."), LLVMFunctionType(result, types, count, false));
   LLVMSetFunctionCallConv(stub, LLVMPreserveMostCallConv);
@@ -134,6 +135,7 @@ static void emit_function(Gen *g, const Function *function) {
   g->frame->runs_once = function == g->program->main;
   g->frame->may_split = true;
   if (!may_inline(function)) add_attribute(g, ref, "noinline");
+  else if (function->is_task) add_attribute(g, ref, "alwaysinline");
   LLVMGetParams(ref, params);
   for (int i = 0; i < function->params.count; i++)
     bind_var(g, function->params.vars[i], from_parts(g, function->params.vars[i]->type, &cursor));

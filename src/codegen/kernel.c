@@ -108,8 +108,23 @@ static void add_counted_kinds(Expr *e, void *kinds) {
         e->args[i]->type->kinds & (is_generic_arithmetic(id) ? KIND_FRACTION : KINDS_COUNTED);
 }
 
-static void add_callee_kinds(void *function, G_GNUC_UNUSED void *value, void *kinds) {
-  ir_walk(((Function *)function)->body, add_counted_kinds, kinds);
+typedef struct {
+  Kinds kinds;
+  GHashTable *callees;
+} Counting;
+
+static void follow_counting(Expr *e, void *data) {
+  Counting *counting = data;
+  add_counted_kinds(e, &counting->kinds);
+  if (e->kind == EXPR_CALL && g_hash_table_add(counting->callees, e->call.target))
+    ir_walk(e->call.target->body, follow_counting, counting);
+}
+
+Kinds counted_kinds(Expr *body) {
+  g_autoptr(GHashTable) callees = g_hash_table_new(NULL, NULL);
+  Counting counting = {0, callees};
+  ir_walk(body, follow_counting, &counting);
+  return counting.kinds;
 }
 
 // A flat array of numbers is one object, as is a batch of lines, and its elements need no counts.
@@ -129,26 +144,30 @@ static bool has_counted_input(const KernelCode *code) {
 }
 
 static uint32_t counting_flags(const KernelCode *code) {
-  Kinds counted = 0;
-  ir_walk(code->loop->loop.body, add_counted_kinds, &counted);
-  g_hash_table_foreach(code->kernel->callees, add_callee_kinds, &counted);
+  Kinds counted = counted_kinds(code->loop->loop.body);
   for (int i = 0; i < code->kernel->sink_count; i++)
     if (sink_is_slot(&code->kernel->sinks[i]))
       counted |= slot_type(code->kernel->sinks[i].var)->kinds & KINDS_COUNTED;
   if (code->walks->len && code->loop->loop.descending) counted |= KIND_LIST;
   bool often = counted & ~(Kinds)KIND_FRACTION && has_counted_input(code);
-  return (counted ? WEFT_LOOP_COUNTS : 0) | (often ? WEFT_LOOP_COUNTS_OFTEN : 0);
+  return (counted || code->kernel->races ? WEFT_LOOP_COUNTS : 0) |
+         (often ? WEFT_LOOP_COUNTS_OFTEN : 0);
 }
 
-static uint32_t loop_flags(const KernelCode *code, const VectorCode *vector) {
+static bool recurs(const Gen *g, const Kernel *kernel) {
+  return kernel->parallel && g_hash_table_contains(kernel->callees, g->frame->function);
+}
+
+static uint32_t loop_flags(const Gen *g, const KernelCode *code, const VectorCode *vector) {
   const Kernel *kernel = code->kernel;
-  bool stores = kernel->sink_count && kernel->sinks[0].kind == SINK_STORE;
+  bool stores = kernel->races || (kernel->sink_count && kernel->sinks[0].kind == SINK_STORE);
   return (kernel->parallel ? WEFT_LOOP_PARALLEL : 0) |
          (code->loop->loop.threading == THREADS_ALWAYS ? WEFT_LOOP_EAGER : 0) |
          (kernel->regroups_floats && kernel->parallel ? WEFT_LOOP_FIXED : 0) |
          (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
          (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (stores ? WEFT_LOOP_STORES : 0) |
-         (vector->resumes ? WEFT_LOOP_RESUMES : 0) | counting_flags(code);
+         (vector->resumes ? WEFT_LOOP_RESUMES : 0) | (recurs(g, kernel) ? WEFT_LOOP_RECURS : 0) |
+         counting_flags(code);
 }
 
 static WeftSinkKind runtime_kind(const Sink *sink) {
@@ -191,7 +210,7 @@ static Ref describe(Gen *g, const KernelCode *code, const VectorCode *vector, Re
       integer(g->i32, vector->lanes),
       integer(g->i32, vector->block),
       integer(g->i32, grain(kernel, vector)),
-      integer(g->i32, loop_flags(code, vector)),
+      integer(g->i32, loop_flags(g, code, vector)),
       LLVMConstNull(LLVMArrayType2(g->i32, WEFT_LOOP_DEPTHS)),
   };
   return global(g, LLVMConstStructInContext(g->context, fields, G_N_ELEMENTS(fields), false),
@@ -316,12 +335,15 @@ Ref emit_kernel(Gen *g, const Expr *loop, Ref count) {
   if (!code->descriptor) return emit_scalar_loop(g, loop, like(count, 0), count);
   Merge finished = merge_of(g, type_of(g->cx, KINDS_BOOL));
   Ref is_long = compare_with(g, LLVMIntSGE, count, code->least_count);
-  BasicBlock is_short = when(g, both(g, is_long, stores_are_apart(g, code)), EVEN_ODDS);
+  bool is_gated = recurs(g, code->kernel) && !code->kernel->regroups_floats;
+  if (is_gated) is_long = both(g, is_long, is_above_floor(g));
+  BasicBlock is_short =
+      when(g, both(g, is_long, stores_are_apart(g, code)), is_gated ? UNLIKELY : EVEN_ODDS);
   merge_add(g, &finished, run(g, code, count, true));
   enter(g, is_short);
   // A short run of a small body is worth a copy of its own.
-  bool in_line =
-      code->kernel->ordered || (code->kernel->is_bounded && code->kernel->cost < MAX_COPIED_COST);
+  bool in_line = is_gated || code->kernel->ordered ||
+                 (code->kernel->is_bounded && code->kernel->cost < MAX_COPIED_COST);
   merge_add(g, &finished,
             in_line ? val_bool(g, emit_scalar_loop(g, loop, like(count, 0), count))
                     : run(g, code, count, false));

@@ -34,6 +34,9 @@ WeftLayout sink_layout(const Sink *sink); // of the array that it fills
 // The one value of a type that is void, #t, or a tuple of those.
 Val only_value(Gen *g, const Type *type);
 
+// The kinds of object whose counts this code, with all that it calls, may change.
+Kinds counted_kinds(Expr *body);
+
 // merges.c
 Val sink_seed(Gen *g, const Sink *sink);
 // The fold of `total` into what the state holds. Bails out if that is not sure to be exact.

@@ -99,6 +99,8 @@ Ref element_address(Gen *g, LLVMTypeRef type, Ref base, Ref index) {
 
 static Ref classify(Gen *g, Ref access, LLVMTypeRef type, Memory memory) {
   if (memory != MEMORY_ANY) annotate(g, access, "tbaa", g->memory_tags[memory]);
+  if (g->is_racing && (memory == MEMORY_ELEMENT || memory == MEMORY_FIELD))
+    LLVMSetVolatile(access, true);
   if (is_vector(type) && memory == MEMORY_ELEMENT) LLVMSetAlignment(access, 1);
   return access;
 }

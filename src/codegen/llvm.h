@@ -40,6 +40,7 @@ typedef struct Gen {
   GHashTable *globals; // the function, constant, static or procedure that each thing became
   GHashTable *texts; // by content
   GPtrArray *symbols;
+  bool is_racing; // other threads may be using the elements and fields now loaded or stored
   struct Frame *frame;
 } Gen;
 

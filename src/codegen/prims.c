@@ -104,8 +104,9 @@ static Val emit_control_prim(Gen *g, const Expr *e, Val *args) {
 }
 
 Val apply_prim(Gen *g, const Expr *e, Val *args) {
-  static Val (*const families[])(Gen *, const Expr *, Val *) = {
-      emit_object_prim, emit_list_prim, emit_array_prim, emit_control_prim, emit_number_prim};
+  static Val (*const families[])(Gen *, const Expr *, Val *) = {emit_object_prim, emit_list_prim,
+                                                                emit_array_prim,  emit_control_prim,
+                                                                emit_task_prim,   emit_number_prim};
   const Prim *prim = prim_row(e->prim.id);
   if (is_generic_arithmetic(e->prim.id)) return emit_arithmetic(g, e->at, e->prim.id, args);
   bool counts = e->prim.id == PRIM_RETAIN || e->prim.id == PRIM_RELEASE;
@@ -125,7 +126,7 @@ Val apply_prim(Gen *g, const Expr *e, Val *args) {
 Val emit_prim(Gen *g, const Expr *e) {
   Val args[e->arg_count + 1];
   for (int i = 0; i < e->arg_count; i++) args[i] = emit_atom(g, e->args[i]);
-  Val result = apply_prim(g, e, args);
+  Val result = (e->prim.racing ? emit_racing_prim : apply_prim)(g, e, args);
   return type_is_never(e->type) || type_is_never(result.type) ? val_never(g)
                                                               : convert(g, result, e->type);
 }

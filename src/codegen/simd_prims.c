@@ -202,6 +202,7 @@ static void guess_integers(Simd *s, const Expr *e, Lanes **args) {
 Lanes simd_prim(Simd *s, const Expr *e, Wide mask) {
   // Vector code borrows every object that it sees, and makes none.
   if (e->prim.id == PRIM_RETAIN || e->prim.id == PRIM_RELEASE) return uniform(val_void(s->g));
+  if (e->prim.racing > RACING_WORD) refuse(s, e, "uses a place that other tasks change", NULL);
   const Sink *sink = e->arg_count ? kernel_sink(s->code->kernel, e->args[0]) : NULL;
   if (sink && prim_row(e->prim.id)->effects & (FX_READ | FX_WRITE))
     return simd_sink(s, e, sink, mask);

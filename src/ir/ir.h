@@ -96,6 +96,16 @@ typedef struct LoopReport {
 
 typedef enum { THREADS_AUTO, THREADS_NEVER, THREADS_ALWAYS } Threading;
 
+typedef enum { OPERAND_NONE, OPERAND_FIRST, OPERAND_LATER } Operand; // of `par`
+
+// How a primitive must touch a place that another task may be using.
+typedef enum {
+  RACING_NONE,
+  RACING_WORD, // anew each time
+  RACING_LOCKED, // under the place's lock; what it reads is then owned
+  RACING_DEEP, // under every lock, since it looks through its operands
+} Racing;
+
 typedef enum {
   EXPR_VAR,
   EXPR_CONST,
@@ -125,7 +135,9 @@ struct Expr {
       PrimId id;
       int index; // the field of %struct-ref and %struct-set!; the Kinds that %is? tests for
       bool swapped; // on %accumulate!: the slot is the second operand of the operator
+      Racing racing; // set by src/lower
       union {
+        struct Task *task; // of %fork
         const StructInfo *info; // of the %struct primitives
         struct Procedure *procedure; // of the %closure primitives
       };
@@ -133,6 +145,7 @@ struct Expr {
     } prim;
     struct {
       bool spreads; // the last argument is a list of further arguments
+      Operand operand; // set by src/lower
       Function *named; // the target before inference chose a copy of it; NULL if indirect
       Function *target; // once set, args are just the target's arguments
     } call;

@@ -23,7 +23,8 @@ static void add_cost(Expr **place, void *data) {
   Costing *costing = data;
   Expr *e = *place;
   if (e == costing->skipped) return;
-  if (e->kind == EXPR_FOR || (e->kind == EXPR_JOIN && e->join.label->is_loop))
+  if (e->kind == EXPR_FOR || ir_is_prim(e, PRIM_FORK) ||
+      (e->kind == EXPR_JOIN && e->join.label->is_loop))
     costing->is_bounded = false;
   if (e->kind == EXPR_PRIM) costing->cost += prim_cost(e->prim.id);
   if (e->kind == EXPR_CALL && (costing->depth == MAX_CALL_DEPTH || costing->cost > MAX_COST)) {

@@ -38,6 +38,7 @@ typedef struct Kernel {
   bool is_bounded; // it has no inner loop and no call that may recur
   bool simd, parallel; // worth trying
   bool may_stop;
+  bool races; // it has effects, and the program asked for threads all the same
   bool regroups_floats; // so its pieces must not depend on the schedule
   bool ignores_order; // a descending loop may as well ascend
   GHashTable *callees; // every function that it may call

@@ -73,7 +73,7 @@ bool ir_is_projection(const Expr *e) {
       [PRIM_STRUCT_REF] = true, [PRIM_CLOSURE_REF] = true, [PRIM_STATIC_REF] = true,
       [PRIM_CHECK] = true,
   };
-  return e->kind == EXPR_PRIM && projects[e->prim.id];
+  return e->kind == EXPR_PRIM && projects[e->prim.id] && e->prim.racing != RACING_LOCKED;
 }
 
 const Type *slot_type(const Var *slot) { return slot->type->sites[0]->cells[CELL_CONTENT]->type; }

@@ -14,6 +14,9 @@ struct Function {
   bool overwrites; // may replace a counted value in a container
   int tail_cycle; // shared by functions that reach each other by tail calls; else 0
   int callers, weight; // belong to src/codegen
+  int cycle; // shared by functions that reach each other by any calls
+  bool recurs; // it may call itself, or some function that may
+  bool is_task; // see ir/task.h
   bool *owns; // for each parameter: the caller gives up a reference
   void *scratch;
 };

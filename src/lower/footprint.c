@@ -46,7 +46,7 @@ static void add_callee_node(Expr *e, void *footprint) {
 void footprint_add(Footprint *footprint, const Expr *node) {
   if (node->kind == EXPR_PRIM) add_prim(footprint, node);
   if (node->kind != EXPR_CALL || !g_hash_table_add(footprint->callees, node->call.target)) return;
-  if (g_hash_table_size(footprint->callees) <= MAX_CALLEES) {
+  if (footprint->is_thorough || g_hash_table_size(footprint->callees) <= MAX_CALLEES) {
     ir_walk(node->call.target->body, add_callee_node, footprint);
     return;
   }
@@ -80,6 +80,22 @@ void add_reachable(const Program *program, GHashTable *places, const Type *type)
   for (int i = 0; type->procedure && i < type->procedure->capture_count; i++)
     add_reachable(program, places, type->captures[i]);
 }
+
+GHashTable *places_outside(Ctx *cx, const Program *program, const GPtrArray *vars,
+                           const Footprint *footprint) {
+  GHashTable *places = arena_map(cx);
+  FOR_EACH (const Var *, var, vars) add_reachable(program, places, var->type);
+  for (guint i = 0; i < program->statics->len; i++)
+    if (g_hash_table_contains(footprint->statics, GUINT_TO_POINTER(i)))
+      add_reachable(program, places, ((Cell *)program->statics->pdata[i])->type);
+  return places;
+}
+
+static void list_node(Expr *e, void *nodes) {
+  if (e->kind == EXPR_PRIM || e->kind == EXPR_CALL) g_ptr_array_add(nodes, e);
+}
+
+void list_nodes(Expr *e, GPtrArray *nodes) { ir_walk(e, list_node, nodes); }
 
 const Expr *first_access(GHashTable *accesses, GHashTable *places) {
   const Expr *first = NULL;

@@ -15,19 +15,6 @@ void note_obstacle(Planner *p, const char *reason, const char *hint) {
 
 static const char *name_of(const Expr *e) { return e->at && e->at->name ? e->at->name : "a call"; }
 
-static void list_node(Expr *e, void *nodes) {
-  if (e->kind == EXPR_PRIM || e->kind == EXPR_CALL) g_ptr_array_add(nodes, e);
-}
-
-static GHashTable *places_outside(const Planner *p, const Footprint *footprint) {
-  GHashTable *places = arena_map(p->cx);
-  FOR_EACH (const Var *, var, p->free) add_reachable(p->program, places, var->type);
-  for (guint i = 0; i < p->program->statics->len; i++)
-    if (g_hash_table_contains(footprint->statics, GUINT_TO_POINTER(i)))
-      add_reachable(p->program, places, ((Cell *)p->program->statics->pdata[i])->type);
-  return places;
-}
-
 static bool has_sink(const Planner *p, SinkKind kind) {
   for (guint i = 0; i < p->sinks->len; i++)
     if (g_array_index(p->sinks, Sink, i).kind == kind) return true;
@@ -114,6 +101,26 @@ static bool only_walks_cells(const Planner *p) {
   return false;
 }
 
+// A loop that the program wants on threads may have effects. No index may then run twice, which
+// rules out every sink whose merge can fail.
+static bool plan_races(Planner *p, Kernel *kernel, Footprint *footprint) {
+  if (p->loop->loop.threading != THREADS_ALWAYS || !p->cx->options.parallel) return false;
+  Footprint all = footprint_new(p->cx);
+  all.is_thorough = true;
+  FOR_EACH (const Expr *, e, p->nodes) {
+    bool on_slot = e->arg_count && e->args[0]->kind == EXPR_VAR && e->args[0]->var->is_slot;
+    if (on_slot && is_outer(p, e->args[0]) && e->prim.id != PRIM_UNBOX) return false;
+    if (!on_slot && !(ir_is_prim(e, PRIM_PUSH) && g_hash_table_contains(p->explained, e)))
+      footprint_add(&all, e);
+  }
+  for (guint i = p->sinks->len; i--;)
+    if (g_array_index(p->sinks, Sink, i).kind != SINK_COLLECT) g_array_remove_index(p->sinks, i);
+  guard_races(p->cx, p->program, p->nodes, &all, places_outside(p->cx, p->program, p->free, &all));
+  *footprint = all;
+  p->obstacle = (Obstacle){"its iterations have effects", "compute the values in a pure pipeline"};
+  return kernel->races = true;
+}
+
 static Kernel *plan_kernel(Planner *p) {
   Kernel *kernel = NEW(p->cx, Kernel);
   kernel->may_stop = p->loop->type->kinds & KIND_FALSE;
@@ -130,8 +137,10 @@ static Kernel *plan_kernel(Planner *p) {
   FOR_EACH (const Expr *, e, p->nodes) {
     if (!g_hash_table_contains(p->explained, e)) footprint_add(&rest, e);
   }
-  GHashTable *outside = places_outside(p, &rest);
-  if (!is_independent(p, kernel, &rest, outside) && !plan_stages(p, kernel, outside)) return NULL;
+  GHashTable *outside = places_outside(p->cx, p->program, p->free, &rest);
+  if (!is_independent(p, kernel, &rest, outside) && !plan_races(p, kernel, &rest) &&
+      !plan_stages(p, kernel, outside))
+    return NULL;
   kernel->sink_count = (int)p->sinks->len;
   kernel->sinks = arena_copy(p->cx, p->sinks->data, p->sinks->len * sizeof(Sink));
   kernel->statics = rest.statics;
@@ -145,14 +154,14 @@ static void plan_loop(Ctx *cx, Program *program, Expr *loop) {
   g_autoptr(GPtrArray) nodes = g_ptr_array_new();
   g_autoptr(GArray) sinks = g_array_new(false, false, sizeof(Sink));
   g_ptr_array_remove(free, loop->loop.index);
-  ir_walk(loop->loop.body, list_node, nodes);
+  list_nodes(loop->loop.body, nodes);
   Planner p = {cx, program, loop, free, nodes, sinks, arena_map(cx), {0}};
   Kernel *kernel = plan_kernel(&p);
   LoopReport unreported, *report = loop->loop.report ? loop->loop.report : &unreported;
   report->not_simd = report->not_parallel = p.obstacle;
   if (!kernel) return;
   Obstacle obstacle = obstacle_to_threads(&p, kernel);
-  kernel->simd = cx->options.level >= 2;
+  kernel->simd = cx->options.level >= 2 && !kernel->races;
   kernel->parallel = cx->options.parallel && !obstacle.reason;
   if (obstacle.reason) report->not_parallel = obstacle;
   if (kernel->simd || kernel->parallel) loop->loop.kernel = kernel;

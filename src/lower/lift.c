@@ -54,7 +54,7 @@ static Binding *function_binding(Lifter *l, Var *var) {
   if (var->library && !binding->procedure) {
     GPtrArray *captures = arena_list(l->cx);
     g_ptr_array_add(captures, ir_new_var(l->cx, "%site"));
-    ir_count_uses(&(Expr){.kind = EXPR_LAMBDA, .lambda = var->library});
+    mark_operands(l->cx, &(Expr){.kind = EXPR_LAMBDA, .lambda = var->library});
     declare(l, binding, var->library, captures);
     binding->procedure->is_library = true;
   }
@@ -172,6 +172,7 @@ static Expr *lift_call(Lifter *l, Block *block, Expr *e) {
   for (int i = 1; i < e->arg_count; i++) g_ptr_array_add(args, lift_atom(l, block, e->args[i]));
   Expr *call = ir_direct_call(l->cx, e->at, target, (int)args->len, (Expr **)args->pdata);
   call->call.spreads = e->call.spreads;
+  call->call.operand = e->call.operand;
   call->regroups = e->regroups;
   return call;
 }
@@ -341,7 +342,7 @@ Program *lift(Ctx *cx, Expr *source) {
   program_site(program, NULL);
   program->main = function_new(cx, "top-level", (Params){0});
   Lifter l = {cx, program, arena_map(cx), arena_list(cx), arena_list(cx), program->main, NULL};
-  ir_count_uses(source);
+  mark_operands(cx, source);
   find_function_values(&l, source);
   for (Expr *e = source; e->kind == EXPR_LET || e->kind == EXPR_LETREC;) {
     if (e->kind == EXPR_LET && e->let.value->kind != EXPR_LAMBDA) ir_binders(e, mark_top, &l);

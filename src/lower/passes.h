@@ -3,6 +3,9 @@
 
 #include "ir/program.h"
 
+// Marks the calls that are operands of `par`, and counts uses. Lifting starts with it.
+void mark_operands(Ctx *cx, Expr *program);
+
 // Lambda lifting. A function called by name takes its free variables as arguments; a lambda used as
 // a value is a record of them, so a letrec group makes no cycle. Top-level variables are statics.
 Program *lift(Ctx *cx, Expr *program);
@@ -17,6 +20,16 @@ void tidy_program(Ctx *cx, Program *program);
 
 // Turns a function's tail calls of itself into a loop, and marks the cycles of other tail calls.
 void find_tail_cycles(Ctx *cx, Program *program);
+void mark_tail_cycles(Ctx *cx, Program *program); // the second half of that
+
+// Inlines small functions that branch into calls of themselves.
+void unroll_recursion(Ctx *cx, Program *program);
+
+// Sets each function's `cycle` and `recurs`.
+void find_cycles(Ctx *cx, Program *program);
+
+// Forks the operands of `par`, and independent calls of pure recursive functions.
+void plan_forks(Ctx *cx, Program *program);
 
 // Gives a Kernel to each FOR that may use SIMD or threads, and tells its report why not otherwise.
 void plan_kernels(Ctx *cx, Program *program);

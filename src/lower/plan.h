@@ -12,12 +12,21 @@ typedef struct {
   GHashTable *reads, *writes; // place to some node that does so
   GHashTable *statics; // the indices of those that it reads
   GHashTable *callees;
+  bool is_thorough; // it follows any number of callees
 } Footprint;
 
 Footprint footprint_new(Ctx *cx);
 void footprint_add(Footprint *footprint, const Expr *node); // the node alone, and what it calls
 // Adds to `places` every place that a value of this type reaches.
 void add_reachable(const Program *program, GHashTable *places, const Type *type);
+// Every place that these variables, or the statics in the footprint, reach.
+GHashTable *places_outside(Ctx *cx, const Program *program, const GPtrArray *vars,
+                           const Footprint *footprint);
+// Adds each PRIM and CALL in `e`.
+void list_nodes(Expr *e, GPtrArray *nodes);
+// Marks the nodes, and those of the footprint's callees, that use what it writes to `outside`.
+void guard_races(Ctx *cx, Program *program, GPtrArray *nodes, const Footprint *footprint,
+                 GHashTable *outside);
 // Some node that `accesses` has for one of `places`, or NULL.
 const Expr *first_access(GHashTable *accesses, GHashTable *places);
 

@@ -229,9 +229,29 @@ static void find_escapes(Expr **place, G_GNUC_UNUSED void *data) {
     ir_children(e, find_escapes, NULL);
 }
 
+static void keep_accumulator(Expr *e, G_GNUC_UNUSED void *data) {
+  if (ir_is_prim(e, PRIM_ACCUMULATE)) e->args[0]->var->is_slot = true;
+}
+
+static void box_if_assigned(Expr *e, void *outer) {
+  if (ir_is_prim(e, PRIM_SET_BOX) && e->args[0]->kind == EXPR_VAR &&
+      g_ptr_array_find(outer, e->args[0]->var, NULL))
+    e->args[0]->var->is_slot = false;
+}
+
+// A variable that the iterations of for/parallel assign must be where all their threads can see it.
+static void box_contended(Expr *e, G_GNUC_UNUSED void *data) {
+  if (e->kind != EXPR_FOR || e->loop.threading != THREADS_ALWAYS) return;
+  g_autoptr(GPtrArray) outer = ir_free_vars(e);
+  ir_walk(e, box_if_assigned, outer);
+}
+
 void find_slots(Ctx *cx, Function *function) {
   ir_count_uses(function->body);
   ir_walk(function->body, assume_slot, NULL);
   find_escapes(&function->body, NULL);
   if (cx->options.level >= 2 || cx->options.parallel) ir_walk(function->body, split_folds, cx);
+  if (!cx->options.parallel) return;
+  ir_walk(function->body, box_contended, NULL);
+  ir_walk(function->body, keep_accumulator, NULL);
 }

@@ -123,6 +123,7 @@ bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places) {
   if (kernel->may_stop) return false;
   Marker marker = {p, arena_map(p->cx), false};
   FOR_EACH (Expr *, e, p->nodes) {
+    if (ir_is_prim(e, PRIM_FORK)) return false; // a cut might part it from its join
     if (must_keep_order(p, e, outer_places)) g_hash_table_add(marker.ordered, e);
   }
   mark_holders(&p->loop->loop.body, &marker);

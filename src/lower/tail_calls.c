@@ -39,55 +39,7 @@ static void loop_self_calls(Ctx *cx, Function *function) {
   join->join.scope->type = type_of(cx, 0);
 }
 
-// Tarjan's algorithm. A function's scratch is its Visit.
-typedef struct {
-  int order, lowest;
-  bool on_stack;
-} Visit;
-
-typedef struct {
-  Ctx *cx;
-  GPtrArray *stack;
-  int visited;
-  Visit *current;
-} Search;
-
-static void visit_function(Search *search, Function *function);
-
-static void follow_call(Expr **tail, void *data) {
-  Search *search = data;
-  if ((*tail)->kind != EXPR_CALL) return;
-  Function *callee = (*tail)->call.target;
-  if (!callee->scratch) visit_function(search, callee);
-  const Visit *visit = callee->scratch;
-  if (visit->on_stack) search->current->lowest = MIN(search->current->lowest, visit->lowest);
-}
-
-static void visit_function(Search *search, Function *function) {
-  Visit *caller = search->current, *visit = function->scratch = NEW(search->cx, Visit);
-  search->visited++;
-  *visit = (Visit){search->visited, search->visited, true};
-  guint bottom = search->stack->len;
-  g_ptr_array_add(search->stack, function);
-  search->current = visit;
-  ir_tails(&function->body, follow_call, search);
-  search->current = caller;
-  if (visit->lowest != visit->order) return;
-  bool is_cycle = search->stack->len - bottom > 1;
-  while (search->stack->len > bottom) {
-    Function *member = g_ptr_array_steal_index(search->stack, search->stack->len - 1);
-    ((Visit *)member->scratch)->on_stack = false;
-    member->tail_cycle = is_cycle ? visit->order : 0;
-  }
-}
-
 void find_tail_cycles(Ctx *cx, Program *program) {
-  FOR_EACH (Function *, function, program->functions) {
-    loop_self_calls(cx, function);
-    function->scratch = NULL;
-  }
-  Search search = {.cx = cx, .stack = arena_list(cx)};
-  FOR_EACH (Function *, function, program->functions) {
-    if (!function->scratch) visit_function(&search, function);
-  }
+  FOR_EACH (Function *, function, program->functions) loop_self_calls(cx, function);
+  mark_tail_cycles(cx, program);
 }

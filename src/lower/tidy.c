@@ -32,7 +32,8 @@ static Expr *inlined(Tidier *t, Expr *call) {
   const Function *callee = call->call.target;
   const Origin *at = NULL;
   int weight = 0;
-  if (callee->scratch != t || call->regroups || type_is_never(call->type)) return call;
+  if (callee->scratch != t || call->regroups || call->call.operand || type_is_never(call->type))
+    return call;
   ir_walk(callee->body, weigh, &weight);
   if (weight > MAX_INLINED_NODES || !find_origin(t, call, &at)) return call;
   g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);
