@@ -1,6 +1,6 @@
 # The benchmarks, and the programs that weft is measured against. docs/benchmarks.md describes them.
 
-BENCHMARKS := pipelines shapes programs costs
+BENCHMARKS := pipelines shapes tasks programs costs
 ROUNDS ?= 3
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)
@@ -49,3 +49,15 @@ build/bench/%/shapes-clang: bench/peers/shapes.c bench/peers/harness.h
 
 build/bench/%/shapes-weft: bench/shapes.weft bench/harness.weft build/weft
 	$(call step,WEFT) build/weft --cpu $* -o $@ $<
+
+build/bench/%/tasks-gcc: bench/peers/tasks.c bench/peers/harness.h
+	$(call step,CC) gcc $(PEER_FLAGS) -fopenmp -o $@ $< -lm
+
+build/bench/%/tasks-clang: bench/peers/tasks.c bench/peers/harness.h
+	$(call step,CC) clang-$(LLVM_VERSION) $(PEER_FLAGS) -fopenmp -o $@ $< -lm
+
+build/bench/%/tasks-weft: bench/tasks.weft bench/harness.weft build/weft
+	$(call step,WEFT) build/weft --cpu $* -o $@ $<
+
+build/bench/%/sequential: bench/workloads.weft bench/harness.weft build/weft
+	$(call step,WEFT) build/weft --cpu $* --sequential -o $@ $<
