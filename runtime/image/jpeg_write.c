@@ -21,6 +21,20 @@ static int unit_side(WeftImageShape shape, int quality) {
   return shape.channels == WEFT_RGB && quality < FULL_CHROMA_QUALITY ? 2 * DCTSIZE : DCTSIZE;
 }
 
+// libjpeg would copy grey levels a byte at a time, but takes rows of whole blocks as they are.
+static void write_grey(j_compress_ptr jpeg, const WeftStrip *strip) {
+  size_t width = jpeg->image_width, padded = (size_t)jpeg->comp_info[0].width_in_blocks * DCTSIZE;
+  JSAMPARRAY rows = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, padded, DCTSIZE);
+  for (int64_t top = 0; top < strip->rows; top += DCTSIZE) {
+    for (int i = 0; i < DCTSIZE; i++) {
+      int64_t y = top + i < strip->rows ? top + i : strip->rows - 1;
+      memcpy(rows[i], strip->pixels + y * width, width);
+      memset(rows[i] + width, rows[i][width - 1], padded - width);
+    }
+    jpeg_write_raw_data(jpeg, &rows, DCTSIZE);
+  }
+}
+
 // Gives a whole file, from malloc.
 static uint8_t *compress(Encoder *encoder, const WeftStrip *strip, unsigned long *size) {
   WeftImageShape shape = encoder->base.shape;
@@ -39,8 +53,10 @@ static uint8_t *compress(Encoder *encoder, const WeftStrip *strip, unsigned long
   jpeg_set_quality(&jpeg, encoder->quality, TRUE);
   jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = side / DCTSIZE;
   if (strip->rows < shape.height) jpeg.restart_in_rows = (int)(encoder->base.strip_rows / side);
+  jpeg.raw_data_in = shape.channels == WEFT_GREY;
   jpeg_start_compress(&jpeg, TRUE);
-  for (int64_t y = 0; y < strip->rows; y++)
+  if (jpeg.raw_data_in) write_grey(&jpeg, strip);
+  for (int64_t y = jpeg.next_scanline; y < strip->rows; y++)
     jpeg_write_scanlines(&jpeg, &(uint8_t *){strip->pixels + y * weft_row_size(shape)}, 1);
   jpeg_finish_compress(&jpeg);
   jpeg_destroy_compress(&jpeg);

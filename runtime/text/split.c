@@ -6,10 +6,13 @@
 
 enum { STEP = WEFT_SIZE_STEP, WINDOW = 2 * STEP, FIRST_FIELDS = 4 };
 
+static inline WeftValue field(const char *bytes, int64_t size) {
+  return weft_tagged(WEFT_STRING, weft_narrow_string(bytes, size));
+}
+
 static inline void add_field(WeftArray *fields, const char *bytes, int64_t size) {
   if (fields->length == fields->capacity) weft_array_reserve(fields, 1);
-  ((WeftValue *)fields->data)[fields->length++] =
-      weft_tagged(WEFT_STRING, weft_narrow_string(bytes, size));
+  ((WeftValue *)fields->data)[fields->length++] = field(bytes, size);
 }
 
 static inline WeftValue as_list(WeftArray *fields) {
@@ -51,20 +54,41 @@ WeftValue weft_split_words(WeftArray *string) {
   return as_list(words);
 }
 
-WeftValue weft_split_fields(WeftArray *string, WeftArray *separator, bool trims) {
+static inline bool is_usual(const WeftArray *string, const WeftArray *separator, bool trims) {
   if (weft_layout(string) != WEFT_U8 || weft_layout(separator) != WEFT_U8 ||
-      separator->length != 1 || string->length < 2)
-    return weft_false();
+      separator->length != 1 || string->length == 0)
+    return false;
   const char *bytes = string->data, mark = *(const char *)separator->data;
-  if (trims && (bytes[0] == mark || bytes[string->length - 1] == mark)) return weft_false();
+  return !trims || (bytes[0] != mark && bytes[string->length - 1] != mark);
+}
+
+WeftValue weft_split_fields(WeftArray *string, WeftArray *separator, bool trims) {
+  if (!is_usual(string, separator, trims)) return weft_false();
+  const char *bytes = string->data;
+  int mark = *(const uint8_t *)separator->data;
   WeftArray *fields = weft_small_array(WEFT_BOXED, 0, FIRST_FIELDS * sizeof(WeftValue));
   int64_t start = 0;
   for (int64_t at = 0; at < string->length; at += WINDOW)
-    for (uint32_t found = separators_in(string, at, (uint8_t)mark); found; found &= found - 1) {
+    for (uint32_t found = separators_in(string, at, mark); found; found &= found - 1) {
       int64_t end = at + __builtin_ctz(found);
       add_field(fields, bytes + start, end - start);
       start = end + 1;
     }
   add_field(fields, bytes + start, string->length - start);
   return as_list(fields);
+}
+
+// One field of those, or #f if there are too few.
+WeftValue weft_split_field(WeftArray *string, WeftArray *separator, bool trims, int64_t index) {
+  if (!is_usual(string, separator, trims)) return weft_false();
+  const char *bytes = string->data;
+  int64_t start = 0;
+  for (int64_t at = 0; at < string->length; at += WINDOW)
+    for (uint32_t found = separators_in(string, at, *(const uint8_t *)separator->data); found;
+         found &= found - 1) {
+      int64_t end = at + __builtin_ctz(found);
+      if (index-- == 0) return field(bytes + start, end - start);
+      start = end + 1;
+    }
+  return index ? weft_false() : field(bytes + start, string->length - start);
 }
