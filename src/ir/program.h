@@ -11,7 +11,7 @@ struct Function {
   Var *site; // in library code, the parameter that says where the user called it
   struct Instances *instances; // belongs to src/infer
   const Type *result;
-  bool overwrites; // may replace a counted value in a container
+  uint64_t overwrites; // the Places in which it may replace an object
   int tail_cycle; // shared by functions that reach each other by tail calls; else 0
   int callers, weight; // belong to src/codegen
   int cycle; // shared by functions that reach each other by any calls
@@ -59,6 +59,7 @@ bool ir_is_projection(const Expr *e);
 
 // On %unbox and %set-box! of a slot: the first leaves it empty, and the second finds it so.
 enum { SLOT_MOVES = 1 };
+static inline bool moves_out(const Expr *e) { return ir_is_prim(e, PRIM_UNBOX) && e->prim.index == SLOT_MOVES; }
 // The type of what a slot holds.
 const Type *slot_type(const Var *slot);
 static inline const Type *held_type(const Var *var) { return var->is_slot ? slot_type(var) : var->type; }

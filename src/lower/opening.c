@@ -201,6 +201,9 @@ static bool open_operand(Opener *o, Block *block, const Expr *projection, Expr *
   Expr *record = projection->args[0];
   Path *path = path_of(o, record->var);
   if (path->opening) return true;
+  // Data of no known shape are mostly only read, as a syntax tree is by an interpreter.
+  const Holding *root = root_of(o, record->var)->scratch;
+  if (!record_read(projection) && record->type->wild & KINDS_PAIR && !root->is_copied) return false;
   bool owns = path->parent ? open_operand(o, block, record->var->value, rest) : is_owned(record);
   if (!owns || !is_dying(o, projection, rest)) return false;
   Expr *operand = with_var(o, record, current_var(o, block, record->var));

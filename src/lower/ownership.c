@@ -4,14 +4,14 @@
 
 // How far ahead to look for the store that refills a slot.
 enum { MAX_MOVE_DISTANCE = 64 };
-typedef enum { OVERWRITES_HEAP = 1, OVERWRITES_SLOT = 2 } Overwrites;
 
 typedef struct {
   Ctx *cx;
   const Program *program;
   Function *function;
-  int bound;
-  bool changed;
+  int bound, promotions;
+  bool changed; // some variable has gained a lender
+  bool is_failing; // the code being visited can only end in a failure
 } Decider;
 
 static Holding *holding(const Var *var) { return var->scratch; }
@@ -34,8 +34,7 @@ bool consumes(const Expr *e, int position) {
 
 static bool can_lend(const Expr *value) {
   if (value->kind == EXPR_VAR) return !is_owned(value);
-  bool moves = ir_is_prim(value, PRIM_UNBOX) && value->prim.index == SLOT_MOVES;
-  return value->kind == EXPR_CONST || (ir_is_projection(value) && !moves);
+  return value->kind == EXPR_CONST || (ir_is_projection(value) && !moves_out(value));
 }
 
 bool binds_borrowed(const Expr *let) {
@@ -45,62 +44,16 @@ bool binds_borrowed(const Expr *let) {
 static void promote(Decider *d, Var *var) {
   Holding *h = holding(var);
   if (h->owned || !is_counted(var)) return;
-  h->owned = d->changed = true;
-  h->is_volatile = false;
+  h->owned = true;
+  h->read_order = 0;
+  d->promotions++;
   h->roots = (VarSet){1, arena_copy(d->cx, &var, sizeof(Var *))};
   if (h->promise) *h->promise = true;
 }
 
-// ---- Reads of mutable places ----
+// ---- Slots ----
 
 static bool is_slot(const Expr *atom) { return atom->kind == EXPR_VAR && atom->var->is_slot; }
-
-static Overwrites node_overwrites(const Expr *e) {
-  if (e->kind == EXPR_CALL) return e->call.target->overwrites ? OVERWRITES_HEAP : 0;
-  if (e->kind != EXPR_PRIM || !(prim_row(e->prim.id)->effects & FX_WRITE)) return 0;
-  if (e->prim.id == PRIM_PUSH) return 0;
-  if (e->prim.id == PRIM_STRUCT_SET)
-    return type_is_counted(e->args[1]->type) || e->args[0]->type->wild ||
-                   e->args[0]->type->site_count != 1 ||
-                   type_is_counted(e->args[0]->type->sites[0]->cells[e->prim.index]->type)
-               ? OVERWRITES_HEAP
-               : 0;
-  if (!(type_content_kinds(e->args[0]->type, KIND_VECTOR | KIND_BOX) & KINDS_COUNTED)) return 0;
-  return is_slot(e->args[0]) ? OVERWRITES_SLOT : OVERWRITES_HEAP;
-}
-
-// What could free the result of this projection.
-static Overwrites threat_to(const Expr *e) {
-  if (ir_is_prim(e, PRIM_UNBOX)) return is_slot(e->args[0]) ? OVERWRITES_SLOT : OVERWRITES_HEAP;
-  bool mutable_field = ir_is_prim(e, PRIM_STRUCT_REF) && e->prim.info->is_mutable[e->prim.index];
-  return mutable_field || ir_is_prim(e, PRIM_VECTOR_REF) ? OVERWRITES_HEAP : 0;
-}
-
-static void find_heap_overwrites(Expr *e, void *data) {
-  Decider *d = data;
-  if (!d->function->overwrites && node_overwrites(e) & OVERWRITES_HEAP)
-    d->function->overwrites = d->changed = true;
-}
-
-typedef struct {
-  Decider *decider;
-  Overwrites found;
-} OverwriteSearch;
-
-// Promotes each variable that is read from a place which its scope may overwrite.
-static void protect_reads(Expr **place, void *data) {
-  OverwriteSearch *outer = data, inner = {outer->decider, 0};
-  Expr *e = *place;
-  if (e->kind == EXPR_LET) {
-    protect_reads(&e->let.body, &inner);
-    if (ir_let_var(e) && inner.found & threat_to(e->let.value))
-      promote(inner.decider, ir_let_var(e));
-    protect_reads(&e->let.value, &inner);
-  } else {
-    ir_children(e, protect_reads, &inner);
-  }
-  outer->found |= inner.found | node_overwrites(e);
-}
 
 static void find_use(Expr *e, void *data) {
   Var **sought = data;
@@ -146,10 +99,10 @@ static void borrow(Decider *d, Var *var, const Expr *lender) {
   if (!is_counted(var) || lender->kind != EXPR_VAR) return;
   Holding *h = holding(var);
   VarSet roots = set_union(d->cx, h->roots, roots_of(lender));
-  bool is_volatile = h->is_volatile || holding(lender->var)->is_volatile;
-  d->changed |= roots.count != h->roots.count || is_volatile != h->is_volatile;
+  int read_order = MAX(h->read_order, holding(lender->var)->read_order);
+  d->changed |= h->is_param && (roots.count != h->roots.count || read_order != h->read_order);
   h->roots = roots;
-  h->is_volatile = is_volatile;
+  h->read_order = read_order;
 }
 
 static void promote_var(Var *var, void *d) { promote(d, var); }
@@ -160,13 +113,15 @@ static void decide_binding(Decider *d, Expr *let) {
     ir_binders(let, promote_var, d);
     return;
   }
-  if (threat_to(value) && is_counted(ir_let_var(let))) holding(ir_let_var(let))->is_volatile = true;
+  Holding *h = holding(ir_let_var(let));
+  if (mutable_places_read(value) && is_counted(ir_let_var(let))) h->read_order = h->order;
   borrow(d, ir_let_var(let), value->arg_count ? value->args[0] : value);
 }
 
 // A parameter that is given away is cheaper owned: the caller may be done with it.
 static void note_consumed(Decider *d, const Expr *atom) {
-  if (atom->kind != EXPR_VAR || !type_is_counted(atom->type)) return;
+  if (atom->kind != EXPR_VAR || d->is_failing) return;
+  if (!type_is_counted(atom->type) || type_is(atom->type, KINDS_NUMBER)) return;
   const Holding *h = holding(atom->var);
   if (h->promise || (h->is_param && !h->is_looped && h->roots.count)) promote(d, atom->var);
 }
@@ -181,7 +136,9 @@ static void own_copied_record(Expr *e, void *data) {
         record_read(read) != (e->prim.id == PRIM_CONS ? NULL : e->prim.info))
       continue;
     while (reads_fixed_field(d->program, read->args[0]->var->value)) read = read->args[0]->var->value;
-    if (holding(read->args[0]->var)->is_param) promote(d, read->args[0]->var);
+    Holding *original = holding(read->args[0]->var);
+    original->is_copied = true;
+    if (original->is_param) promote(d, read->args[0]->var);
   }
 }
 
@@ -191,7 +148,7 @@ static bool outlives(const Expr *atom, int order) {
   VarSet roots = roots_of(atom);
   for (int i = 0; i < roots.count; i++)
     if (holding(roots.vars[i])->order >= order) return false;
-  return !holding(atom->var)->is_volatile;
+  return holding(atom->var)->read_order < order;
 }
 
 static void decide_jump(Decider *d, const Expr *jump) {
@@ -203,12 +160,30 @@ static void decide_jump(Decider *d, const Expr *jump) {
   }
 }
 
-static void decide_node(Expr *e, void *data) {
-  Decider *d = data;
+static void decide_node(Decider *d, Expr *e) {
+  if (ir_is_prim(e, PRIM_OPEN) && holding(e->args[0]->var)->is_param) promote(d, e->args[0]->var);
   if (e->kind == EXPR_LET) decide_binding(d, e);
   if (e->kind == EXPR_JUMP) decide_jump(d, e);
   for (int i = 0; i < e->arg_count; i++)
     if (consumes(e, i)) note_consumed(d, e->args[i]);
+}
+
+static bool only_fails(const Expr *e) {
+  e = ir_last(e);
+  return e->kind == EXPR_PRIM && type_is_never(e->type);
+}
+
+static void decide_in(Expr **place, void *data) {
+  Decider *d = data;
+  Expr *e = *place;
+  decide_node(d, e);
+  if (e->kind != EXPR_IF) return ir_children(e, decide_in, d);
+  bool was_failing = d->is_failing;
+  d->is_failing = only_fails(e->branch.then);
+  decide_in(&e->branch.then, d);
+  d->is_failing = only_fails(e->branch.otherwise);
+  decide_in(&e->branch.otherwise, d);
+  d->is_failing = was_failing;
 }
 
 // Nothing can be released after a tail call on a cycle, so the callee must own what would be.
@@ -219,7 +194,7 @@ static void decide_tail(Expr **tail, void *data) {
   if (e->kind != EXPR_CALL || !d->function->tail_cycle) return;
   if (e->call.target->tail_cycle != d->function->tail_cycle) return;
   for (int i = 0; i < e->arg_count; i++)
-    if (!outlives(e->args[i], 0)) promote(d, e->call.target->params.vars[i]);
+    if (!outlives(e->args[i], 1)) promote(d, e->call.target->params.vars[i]);
 }
 
 static void start_function(Decider *d, Function *function) {
@@ -234,25 +209,40 @@ static void start_function(Decider *d, Function *function) {
   ir_walk(function->body, start_holdings, d);
 }
 
-static void until_settled(Decider *d, const Program *program, void (*visit)(Expr *, void *),
-                          void (*visit_tail)(Expr **, void *)) {
+static void forget_lenders(Var *var, G_GNUC_UNUSED void *data) {
+  Holding *h = holding(var);
+  if (!h->owned) h->roots = (VarSet){0};
+  h->read_order = 0;
+}
+
+static void forget_borrowings(Expr *e, void *data) { ir_binders(e, forget_lenders, data); }
+
+// A promotion leaves the variable's borrowers with roots that they no longer need, so start afresh.
+static void settle_function(Decider *d, Function *function) {
+  d->function = function;
+  int promotions;
   do {
-    d->changed = false;
-    FOR_EACH (Function *, function, program->functions) {
-      d->function = function;
-      ir_walk(function->body, visit, d);
-      if (visit_tail) ir_tails(&function->body, visit_tail, d);
-    }
-  } while (d->changed);
+    promotions = d->promotions;
+    ir_walk(function->body, forget_borrowings, d);
+    do {
+      d->changed = false;
+      decide_in(&function->body, d);
+      ir_tails(&function->body, decide_tail, d);
+    } while (d->changed && promotions == d->promotions);
+  } while (promotions != d->promotions);
 }
 
 void decide_ownership(Ctx *cx, Program *program, bool seeks_reuse) {
   Decider d = {.cx = cx, .program = program};
-  until_settled(&d, program, find_heap_overwrites, NULL);
+  find_overwrites(program);
   FOR_EACH (Function *, function, program->functions) {
     start_function(&d, function);
-    protect_reads(&function->body, &(OverwriteSearch){&d, 0});
+    protect_reads(function, promote_var, &d);
     if (seeks_reuse) ir_walk(function->body, own_copied_record, &d);
   }
-  until_settled(&d, program, decide_node, decide_tail);
+  int promotions;
+  do {
+    promotions = d.promotions;
+    FOR_EACH (Function *, function, program->functions) settle_function(&d, function);
+  } while (promotions != d.promotions);
 }

@@ -19,8 +19,9 @@ bool set_has(VarSet set, const Var *var);
 // A variable's scratch, from decide_ownership on.
 typedef struct {
   bool owned;
-  bool is_volatile; // borrowed from a place that may be overwritten once its `let` has ended
-  int order; // of binding
+  int order; // of binding, from 1
+  int read_order; // of the last read of a mutable place that it borrows from, which is safe only in its scope
+  bool is_copied; // its function makes a changed copy of it
   VarSet roots; // an owned variable is its own root
   bool is_param; // of a function or a label
   bool is_looped; // of a label that is a loop
@@ -29,6 +30,14 @@ typedef struct {
 
 // With `seeks_reuse`, a parameter is also owned if its function makes a changed copy of it.
 void decide_ownership(Ctx *cx, Program *program, bool seeks_reuse);
+
+// Mutable places, as a set that may hold too many (overwrites.c).
+typedef uint64_t Places;
+Places mutable_places_read(const Expr *e);
+void find_overwrites(const Program *program);
+// Calls `protect` on each variable that may be used after the place it was read from has changed.
+void protect_reads(Function *function, void (*protect)(Var *var, void *data), void *data);
+
 // Inserts %open (opening.c), after which ownership must be decided again.
 void open_dying_records(Ctx *cx, Program *program);
 

@@ -19,14 +19,19 @@ static void add_count(Counter *c, Block *block, PrimId id, const Expr *atom) {
   block_let(c->cx, block, NULL, e);
 }
 
-static void add_releases(Counter *c, Block *block, VarSet dead) {
-  for (int i = 0; i < dead.count; i++)
-    add_count(c, block, PRIM_RELEASE, ir_var(c->cx, NULL, dead.vars[i]));
+// `user` may have some of them as operands, and then knows their types better.
+static void add_releases(Counter *c, Block *block, VarSet dead, const Expr *user) {
+  for (int i = 0; i < dead.count; i++) {
+    const Expr *atom = ir_var(c->cx, NULL, dead.vars[i]);
+    for (int j = 0; user && j < user->arg_count; j++)
+      if (user->args[j]->kind == EXPR_VAR && user->args[j]->var == atom->var) atom = user->args[j];
+    if (atom->var->is_slot || type_is_counted(atom->type)) add_count(c, block, PRIM_RELEASE, atom);
+  }
 }
 
 static void release_before(Counter *c, Expr **e, VarSet dead) {
   Block block = {0};
-  add_releases(c, &block, dead);
+  add_releases(c, &block, dead, NULL);
   *e = block_end(&block, *e);
 }
 
@@ -77,13 +82,12 @@ static VarSet place_operation(Counter *c, Expr **place, VarSet after, bool is_ta
   if (leaves || type_is_never(e->type)) lent = leaves ? (VarSet){0} : dead;
   // What only lent to an operand that is now retained can go at once.
   VarSet early = set_difference(c->cx, dead, lent), late = set_difference(c->cx, dead, early);
-  add_releases(c, &block, early);
-  bool moves = ir_is_prim(e, PRIM_UNBOX) && e->prim.index == SLOT_MOVES;
-  bool retains = ir_is_projection(e) && !moves && type_is_counted(e->type);
+  add_releases(c, &block, early, e);
+  bool retains = ir_is_projection(e) && !moves_out(e) && type_is_counted(e->type);
   if (!type_is_never(e->type) && (retains || late.count)) {
     e = name_result(c, &block, e);
     if (retains) add_count(c, &block, PRIM_RETAIN, e);
-    add_releases(c, &block, late);
+    add_releases(c, &block, late, *place);
   }
   *place = block_end(&block, e);
   return set_union(c->cx, after, used);
@@ -94,7 +98,7 @@ static VarSet place_result(Counter *c, Expr **e, VarSet after) {
   if (is_owned(atom) && !set_has(after, atom->var)) return set_union(c->cx, after, roots_of(atom));
   Block block = {0};
   if (type_is_counted(atom->type)) add_count(c, &block, PRIM_RETAIN, atom);
-  add_releases(c, &block, set_difference(c->cx, roots_of(atom), after));
+  add_releases(c, &block, set_difference(c->cx, roots_of(atom), after), NULL);
   *e = block_end(&block, atom);
   return set_union(c->cx, after, roots_of(atom));
 }
@@ -200,7 +204,7 @@ static VarSet place_for(Counter *c, Expr **place_of_loop, VarSet after) {
   if (dead.count) {
     Block block = {0};
     Expr *result = name_result(c, &block, e);
-    add_releases(c, &block, dead);
+    add_releases(c, &block, dead, NULL);
     *place_of_loop = block_end(&block, result);
   }
   return kept;

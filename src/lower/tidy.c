@@ -62,7 +62,14 @@ static void tidy_binding(Tidier *t, Block *block, Expr *let) {
   tidy(&let->let.value, t);
   Expr *value = block_splice(block, let->let.value);
   Var *var = ir_let_var(let);
-  if (var && value->kind == EXPR_VAR)
+  const Params *params = let->let.params;
+  if (ir_is_prim(value, PRIM_VALUES) && params && !params->rest && params->count == value->arg_count) {
+    for (int i = 0; i < params->count; i++)
+      if (value->args[i]->kind == EXPR_VAR)
+        g_hash_table_insert(t->aliases, params->vars[i], value->args[i]->var);
+      else
+        block_bind(t->cx, block, params->vars[i], value->args[i]);
+  } else if (var && value->kind == EXPR_VAR)
     g_hash_table_insert(t->aliases, var, value->var);
   else
     block_let(t->cx, block, let->let.params, value);

@@ -81,7 +81,7 @@ static Expr *optimize_function(Ctx *cx, Var *function) {
 }
 
 Expr *inline_streams(Ctx *cx, Expr *program) {
-  program = outline_top_level(cx, simplify(cx, program, INLINE_STREAMS));
+  program = simplify(cx, program, INLINE_STREAMS);
   Reached reached = {arena_map(cx), arena_list(cx)};
   ir_walk(program, note_function, &reached);
   FOR_EACH (Var *, function, reached.functions) {

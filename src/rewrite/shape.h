@@ -20,9 +20,6 @@ bool thread_tests(Ctx *cx, Expr **e);
 // anything changed.
 bool unpack_parameters(Ctx *cx, Expr **e);
 
-// Moves parts of a long top level into functions of their own.
-Expr *outline_top_level(Ctx *cx, Expr *program);
-
 // ---- Constructors (labels.c) ----
 
 Label *new_label(Ctx *cx, Params params, Expr *body);
