@@ -2,6 +2,7 @@
 
 #include "codegen/codegen.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
 
@@ -89,6 +90,9 @@ LLVMTargetMachineRef target_machine(const Target *target, LLVMCodeGenOptLevel le
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
   LLVMInitializeX86AsmParser();
+  // Two tests of tags are quicker as two branches than as flags that are combined.
+  static const char *const options[] = {"weft", "-x86-br-merging-base-cost=-1"};
+  LLVMParseCommandLineOptions(G_N_ELEMENTS(options), options, NULL);
   LLVMTargetRef x86;
   if (LLVMGetTargetFromTriple(triple, &x86, NULL)) g_assert_not_reached();
   return LLVMCreateTargetMachine(x86, triple, target->cpu, target->features, level, LLVMRelocStatic,
