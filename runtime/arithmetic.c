@@ -11,6 +11,8 @@ enum { FLOAT_DIGITS = 53 };
 // ---- Exact numbers ----
 
 uint64_t weft_unsigned_gcd(uint64_t a, uint64_t b) {
+  // One division does the work of many subtractions when the two differ in size.
+  if (a > b && b) a %= b; else if (a) b %= a;
   if (a == 0 || b == 0) return a | b;
   int twos = __builtin_ctzll(a | b);
   a >>= __builtin_ctzll(a);
@@ -32,6 +34,12 @@ static UnsignedWide wide_gcd(UnsignedWide a, UnsignedWide b) {
   return b ? weft_unsigned_gcd((uint64_t)a, (uint64_t)b) : a;
 }
 
+// Division in 128 bits is a call, and seldom needed.
+static WeftWide divide_exactly(WeftWide n, WeftWide divisor) {
+  if (divisor == 1) return n;
+  return divisor > 0 && weft_fits_int(n) && weft_fits_int(divisor) ? (int64_t)n / (int64_t)divisor : n / divisor;
+}
+
 static _Noreturn void fail_zero(void) { weft_fail("division by zero"); }
 
 WeftValue weft_ratio(WeftWide numerator, WeftWide denominator) {
@@ -40,8 +48,8 @@ WeftValue weft_ratio(WeftWide numerator, WeftWide denominator) {
     WeftWide divisor = (WeftWide)wide_gcd(numerator < 0 ? -numerator : numerator,
                                           denominator < 0 ? -denominator : denominator);
     if (denominator < 0) divisor = -divisor;
-    numerator /= divisor;
-    denominator /= divisor;
+    numerator = divide_exactly(numerator, divisor);
+    denominator = divide_exactly(denominator, divisor);
   }
   if (!weft_fits_int(numerator) || !weft_fits_int(denominator))
     weft_fail("%s overflow: the exact result, about %.6Lg, does not fit in 64 bits",

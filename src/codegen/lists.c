@@ -3,15 +3,18 @@
 
 enum { ONE_CELL = WEFT_LIST_BASE + 3, ONE_FLAT = WEFT_LIST_BASE + 2 };
 
-Val emit_cons(Gen *g, Val car, Val cdr, const Type *type) {
+static Ref pair_tag(Gen *g, Val cdr) {
   Ref longer = with(g, LLVMAdd, with(g, LLVMOr, cdr.tag, 1), 2);
   Ref shortest = choose(g, has_kinds(g, narrowed(g, cdr, ~(Kinds)KIND_LIST), KIND_NULL),
                         integer(g->i32, ONE_CELL), integer(g->i32, WEFT_IMPROPER));
-  Ref tag = choose(g, has_kinds(g, cdr, KIND_LIST), longer, shortest);
+  return choose(g, has_kinds(g, cdr, KIND_LIST), longer, shortest);
+}
+
+Val emit_cons(Gen *g, Val car, Val cdr, const Type *type) {
   // A pair that is made only once cannot be told from a constant.
   bool is_fixed = g->frame->runs_once && val_is_constant(car) && val_is_constant(cdr);
   Ref cell = (is_fixed ? constant_record : new_record)(g, WEFT_SHAPE_CELL, 2, (Val[]){car, cdr});
-  return val_tagged(g, type, tag, cell);
+  return val_tagged(g, type, pair_tag(g, cdr), cell);
 }
 
 static Ref tag_length(Gen *g, Ref tag) {
@@ -169,9 +172,35 @@ static Val flat_list(Gen *g, Val list, const Type *type) {
   return list;
 }
 
+static Val check_depth(Gen *g, const Origin *at, Val cells) {
+  const int64_t most_bytes = INT64_C(8) << 30; // as for the largest stack
+  int64_t last_tag = WEFT_LIST_BASE + 2 * (most_bytes / (int64_t)weft_record_size(2));
+  BasicBlock passed = unless(g, compare_with(g, LLVMIntULE, cells.tag, last_tag));
+  report_failure(g, at, "weft_fail_stack", REFS(integer(g->i64, most_bytes)));
+  enter(g, passed);
+  return val_void(g);
+}
+
+static Val reverse_onto(Gen *g, Val cells, Val tail, const Type *type) {
+  Merge step = {2, (const Type *[]){cells.type, type_of(g->cx, KINDS_ANY)}, NULL, NULL};
+  Val state[2] = {cells, tail};
+  merge_add_all(g, &step, state);
+  merge_enter(g, &step, state);
+  BasicBlock done = when(g, has_kinds(g, state[0], KIND_LIST), EVEN_ODDS);
+  Place cdr = field_place(g, as_pointer(g, state[0]), 1);
+  Val rest = load_place(g, cdr, cells.type);
+  store_place(g, cdr, state[1]);
+  Val longer = val_tagged(g, state[1].type, pair_tag(g, state[1]), state[0].bits);
+  merge_add_all(g, &step, (Val[]){rest, longer});
+  enter(g, done);
+  return convert(g, state[1], type);
+}
+
 Val emit_list_prim(Gen *g, const Expr *e, Val *args) {
   switch (e->prim.id) {
   case PRIM_CONS: return emit_cons(g, args[0], args[1], e->type);
+  case PRIM_CHECK_DEPTH: return check_depth(g, e->at, args[0]);
+  case PRIM_REVERSE_ONTO: return reverse_onto(g, args[0], args[1], e->type);
   case PRIM_CAR: return emit_car(g, args[0], e->type);
   case PRIM_CDR: return emit_cdr(g, args[0], e->type);
   case PRIM_LENGTH: return val_of(g, KINDS_INT, list_length(g, args[0]));

@@ -124,6 +124,12 @@ static Ref operands_are(Operation *op, Kinds kinds) {
   return both(op->g, has_kinds(op->g, op->a, kinds), has_kinds(op->g, op->b, kinds));
 }
 
+static void emit_float_case(Operation *op, Kinds a, Kinds b) {
+  Gen *g = op->g;
+  Ref left = float_operand(op, op->a, a), right = float_operand(op, op->b, b);
+  merge_add(g, &op->result, val_of_machine(g, float_operator(g, op->id, left, right)));
+}
+
 static void emit_fast_cases(Operation *op) {
   Gen *g = op->g;
   Kinds a = op->a.type->kinds, b = op->b.type->kinds, all = a | b;
@@ -143,9 +149,15 @@ static void emit_fast_cases(Operation *op) {
     jump(g, op->slow = new_block(g));
   }
   if (!by_float) return;
+  // Choosing between a float and a converted integer would lengthen every chain of operations.
+  Kinds left = a & KIND_FLOAT ? KIND_FLOAT : KINDS_INT, right = b & KIND_FLOAT ? KIND_FLOAT : KINDS_INT;
+  if (mixes && (a & floats & ~left || b & floats & ~right)) {
+    BasicBlock mixed = when(g, both(g, has_kinds(g, op->a, left), has_kinds(g, op->b, right)), LIKELY);
+    emit_float_case(op, left, right);
+    enter(g, mixed);
+  }
   need(op, operands_are(op, floats));
-  Ref left = float_operand(op, op->a, floats), right = float_operand(op, op->b, floats);
-  merge_add(g, &op->result, val_of_machine(g, float_operator(g, op->id, left, right)));
+  emit_float_case(op, floats, floats);
 }
 
 static void emit_slow_case(Operation *op) {

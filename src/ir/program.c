@@ -66,6 +66,13 @@ Expr *ir_direct_call(Ctx *cx, const Origin *at, Function *target, int count, Exp
   return call;
 }
 
+Expr *ir_jump(Ctx *cx, const Origin *at, Label *label, int count, Expr *const *args) {
+  Expr *jump = ir_node(cx, EXPR_JUMP, at, count, args);
+  jump->jump.label = label;
+  jump->type = type_of(cx, 0);
+  return jump;
+}
+
 bool ir_is_projection(const Expr *e) {
   static const bool projects[PRIM_COUNT] = {
       [PRIM_CAR] = true,        [PRIM_CDR] = true,         [PRIM_LIST_ELEMENT] = true,

@@ -53,6 +53,7 @@ const Type *field_type(Ctx *cx, Program *program, const Type *pair, const Struct
 
 // A call of a known function. Any other CALL takes the procedure, a site, then the arguments.
 Expr *ir_direct_call(Ctx *cx, const Origin *at, Function *target, int count, Expr *const *args);
+Expr *ir_jump(Ctx *cx, const Origin *at, Label *label, int count, Expr *const *args); // typed
 
 // The result of a projection is borrowed from its first operand, or from a static.
 bool ir_is_projection(const Expr *e);

@@ -15,6 +15,7 @@ Program *lower_program(Ctx *cx, Expr *source) {
   unroll_recursion(cx, program);
   find_cycles(cx, program);
   plan_forks(cx, program);
+  loop_under_cons(cx, program);
   plan_kernels(cx, program);
   count_references(cx, program);
   return program;

@@ -31,6 +31,11 @@ void find_cycles(Ctx *cx, Program *program);
 // Forks the operands of `par`, and independent calls of pure recursive functions.
 void plan_forks(Ctx *cx, Program *program);
 
+// Turns recursion under `cons` into a loop, where it has not been forked.
+void loop_under_cons(Ctx *cx, Program *program);
+// The label takes the function's parameters, and then `extra` unless that is NULL.
+void make_body_a_loop(Ctx *cx, Function *function, Label *label, Var *extra, Expr *initial);
+
 // Gives a Kernel to each FOR that may use SIMD or threads, and tells its report why not otherwise.
 void plan_kernels(Ctx *cx, Program *program);
 
