@@ -12,7 +12,10 @@ enum { FLOAT_DIGITS = 53 };
 
 uint64_t weft_unsigned_gcd(uint64_t a, uint64_t b) {
   // One division does the work of many subtractions when the two differ in size.
-  if (a > b && b) a %= b; else if (a) b %= a;
+  if (a > b && b)
+    a %= b;
+  else if (a)
+    b %= a;
   if (a == 0 || b == 0) return a | b;
   int twos = __builtin_ctzll(a | b);
   a >>= __builtin_ctzll(a);
@@ -37,7 +40,8 @@ static UnsignedWide wide_gcd(UnsignedWide a, UnsignedWide b) {
 // Division in 128 bits is a call, and seldom needed.
 static WeftWide divide_exactly(WeftWide n, WeftWide divisor) {
   if (divisor == 1) return n;
-  return divisor > 0 && weft_fits_int(n) && weft_fits_int(divisor) ? (int64_t)n / (int64_t)divisor : n / divisor;
+  return divisor > 0 && weft_fits_int(n) && weft_fits_int(divisor) ? (int64_t)n / (int64_t)divisor
+                                                                   : n / divisor;
 }
 
 static _Noreturn void fail_zero(void) { weft_fail("division by zero"); }

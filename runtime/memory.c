@@ -93,8 +93,7 @@ void weft_memory_attach_thread(void) {
 int64_t weft_live_objects(void) {
   int64_t live = blocks_out;
   for (const ThreadLists *thread = all_threads; thread; thread = thread->next)
-    for (int i = 0; i < WEFT_SIZE_CLASSES; i++)
-      live -= thread->lists[i]->depth;
+    for (int i = 0; i < WEFT_SIZE_CLASSES; i++) live -= thread->lists[i]->depth;
   return live;
 }
 

@@ -136,7 +136,8 @@ static double float_magnitude(const Numeral *n) {
   return x >= 0 ? x : approximate_magnitude(n);
 }
 
-__attribute__((noinline)) WeftValue weft_number_from_text(const char *text, size_t length, int radix) {
+__attribute__((noinline)) WeftValue weft_number_from_text(const char *text, size_t length,
+                                                          int radix) {
   Numeral n = {.next = text, .end = text + length, .radix = radix};
   if (!scan_prefixes(&n)) return weft_false();
   int sign = accept(&n, "+-");
@@ -155,8 +156,8 @@ __attribute__((noinline)) WeftValue weft_number_from_text(const char *text, size
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-// Takes the characters as the top bytes of a word that is otherwise zero, with digits as their values.
-// Gives how many follow the point, and closes the gap; or gives -1 if there is no point.
+// Takes the characters as the top bytes of a word that is otherwise zero, with digits as their
+// values. Gives how many follow the point, and closes the gap; or gives -1 if there is no point.
 static inline int remove_point(uint64_t *word) {
   enum { POINT = '.' ^ '0', NOT_A_DIGIT = 0x10 };
   uint64_t others = *word & EACH_BYTE(NOT_A_DIGIT);

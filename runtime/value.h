@@ -82,7 +82,8 @@ typedef struct {
   uint32_t field_count;
   uint32_t flags;
 } WeftShape;
-// The closures of a library procedure differ only in where failures are reported, and are all `eq?`.
+// The closures of a library procedure differ only in where failures are reported, and are all
+// `eq?`.
 enum { WEFT_TRANSPARENT = 1, WEFT_TAKES_KEYWORDS = 2, WEFT_LIBRARY = 4 };
 // A procedure's flags go on with a signed mask, whose bit N says that it accepts N arguments.
 enum { WEFT_ARITY_SHIFT = 3, WEFT_ARITY_BITS = 32 - WEFT_ARITY_SHIFT };

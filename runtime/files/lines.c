@@ -144,6 +144,5 @@ WeftArray *weft_batch_line(const Batch *batch, int64_t index) {
   int64_t start = marks[0] >> BREAK_BITS;
   int64_t size = (marks[1] >> BREAK_BITS) - (marks[1] & ((1 << BREAK_BITS) - 1)) - start;
   const char *bytes = (const char *)batch->text->data + start;
-  return batch->is_ascii ? weft_narrow_string(bytes, size)
-                         : weft_string_from_utf8(bytes, size);
+  return batch->is_ascii ? weft_narrow_string(bytes, size) : weft_string_from_utf8(bytes, size);
 }

@@ -202,8 +202,8 @@ void weft_jpeg_cut(WeftDecoder *self, int64_t rows, WeftText *cut) {
     bool ends_file = i == intervals && decoder->rows_cut == self->shape.height;
     if (!ends_file && marker != JPEG_RST0 + decoder->restarts_passed++ % WEFT_JPEG_RESTARTS)
       weft_fail_decoding(self, "a restart marker is missing");
-    weft_jpeg_add_marker(cut,
-                         i < intervals ? JPEG_RST0 + (int)((i - 1) % WEFT_JPEG_RESTARTS) : JPEG_EOI);
+    weft_jpeg_add_marker(cut, i < intervals ? JPEG_RST0 + (int)((i - 1) % WEFT_JPEG_RESTARTS)
+                                            : JPEG_EOI);
   }
 }
 

@@ -1,4 +1,5 @@
-// Writing JPEG, on libjpeg-turbo. Each strip is one restart interval, so all can be encoded at once.
+// Writing JPEG, on libjpeg-turbo. Each strip is one restart interval, so all can be encoded at
+// once.
 #include "draft.h"
 #include "jpeg.h"
 

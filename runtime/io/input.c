@@ -197,7 +197,8 @@ static size_t find_break(WeftPort *port, size_t offset, int64_t ends) {
       stretch = size < 256 ? size : 256;
       const uint8_t *feed = ends & WEFT_AT_LINEFEED ? memchr(start, '\n', stretch) : NULL;
       size_t before = feed ? (size_t)(feed - start) : stretch;
-      const uint8_t *ret = ends & (WEFT_AT_RETURN | WEFT_AT_BOTH) ? memchr(start, '\r', before) : NULL;
+      const uint8_t *ret =
+          ends & (WEFT_AT_RETURN | WEFT_AT_BOTH) ? memchr(start, '\r', before) : NULL;
       if (ret || feed) return (ret ? ret : feed) - next(port);
     }
   }

@@ -22,7 +22,8 @@ static inline WeftValue as_list(WeftArray *fields) {
 }
 
 static inline unsigned matches(__m128i bytes, int separator) {
-  if (separator >= 0) return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)separator)));
+  if (separator >= 0)
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)separator)));
   __m128i controls = _mm_cmpgt_epi8(bytes, _mm_set1_epi8('\t' - 1)) &
                      _mm_cmplt_epi8(bytes, _mm_set1_epi8('\r' + 1)) &
                      ~_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\v'));

@@ -130,9 +130,10 @@ static Ref layout_of_site(Gen *g, const Expr *e) { return integer(g->i32, site_l
 // Fills a long vector from a constant copy, in which a blank stands for what is not yet known.
 static void copy_constants(Gen *g, const Expr *e, Ref array, const Val *args) {
   WeftLayout layout = site_layout(e);
-  Val blank = layout == WEFT_BOXED ? val_void(g)
+  Val blank = layout == WEFT_BOXED  ? val_void(g)
               : layout == WEFT_BOOL ? val_of(g, KIND_FALSE, NULL)
-                                    : val_of(g, layout_kinds[layout], LLVMConstNull(layout == WEFT_F64 ? g->f64 : g->i64));
+                                    : val_of(g, layout_kinds[layout],
+                                             LLVMConstNull(layout == WEFT_F64 ? g->f64 : g->i64));
   g_autofree Val *values = g_new(Val, e->arg_count);
   for (int i = 0; i < e->arg_count; i++) values[i] = val_is_constant(args[i]) ? args[i] : blank;
   LLVMBuildMemCpy(g->builder, array_field(g, array, offsetof(WeftArray, data)), 1,
@@ -147,7 +148,8 @@ static Val new_vector(Gen *g, const Expr *e, Val *args) {
   bool is_long = e->arg_count > LONGEST_STORED_VECTOR;
   if (is_long) copy_constants(g, e, array, args);
   for (int i = 0; i < e->arg_count; i++)
-    if (!is_long || !val_is_constant(args[i])) store_element(g, vector, integer(g->i64, i), args[i], true);
+    if (!is_long || !val_is_constant(args[i]))
+      store_element(g, vector, integer(g->i64, i), args[i], true);
   return vector;
 }
 

@@ -28,6 +28,7 @@ typedef struct Frame {
   bool runs_once; // the code being emitted runs at most once
   bool is_cold; // it is not worth optimising
   bool may_split; // it could as well be in another function
+  const Origin *at; // of the code being emitted, under -g
   struct Frame *outer;
   BasicBlock resume; // in `outer`
 } Frame;
@@ -181,6 +182,14 @@ void close_function(Gen *g);
 // As call_c, through a stub that keeps the registers, so that the paths around it need not.
 Ref call_seldom(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args);
 void emit_program(Gen *g, const char *cpu_features);
+
+// ---- Line tables (lines.c). Without -g these do nothing. ----
+
+void start_lines(Gen *g);
+void finish_lines(Gen *g);
+void open_lines(Gen *g, Ref function);
+void close_lines(Gen *g, Ref function);
+void set_line(Gen *g, const Origin *at);
 
 // ---- Keeping functions small (parts.c) ----
 

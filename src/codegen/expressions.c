@@ -196,6 +196,7 @@ static void emit_into(Gen *g, const Expr *e, Merge *result, bool is_tail) {
   } else if (e->kind == EXPR_JUMP) {
     merge_add_all(g, g_hash_table_lookup(g->frame->targets, e->jump.label), emit_operands(g, e));
   } else if (is_tail && is_cycle_call(g, e)) {
+    set_line(g, e->at);
     emit_tail_call(g, e->call.target, emit_operands(g, e));
   } else {
     merge_add(g, result, emit_value(g, e));
@@ -206,6 +207,7 @@ void emit_body(Gen *g, const Expr *body, Merge *result) { emit_into(g, body, res
 
 Val emit_value(Gen *g, const Expr *e) {
   if (is_staged(g, e)) return emit_staging(g);
+  if (!ir_is_atom(e)) set_line(g, e->at);
   switch (e->kind) {
   case EXPR_VAR:
   case EXPR_CONST: return emit_atom(g, e);

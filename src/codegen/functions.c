@@ -82,6 +82,7 @@ static void open_frame(Gen *g, Ref ref, const Function *function) {
                  .outer = g->frame, .resume = current_block(g)};
   g->frame = arena_copy(g->cx, &frame, sizeof frame);
   enter(g, LLVMAppendBasicBlockInContext(g->context, ref, ""));
+  open_lines(g, ref);
 }
 
 Ref open_function(Gen *g, const char *name, LLVMTypeRef type) {
@@ -93,8 +94,10 @@ Ref open_function(Gen *g, const char *name, LLVMTypeRef type) {
 void close_function(Gen *g) {
   g_hash_table_unref(g->frame->values);
   g_hash_table_unref(g->frame->targets);
+  close_lines(g, LLVMGetBasicBlockParent(current_block(g)));
   if (g->frame->outer) enter(g, g->frame->resume);
   g->frame = g->frame->outer;
+  if (g->frame) set_line(g, g->frame->at);
 }
 
 static Ref keeping_stub(Gen *g, const char *name, LLVMTypeRef result, int count, Ref *args) {
@@ -170,9 +173,11 @@ static Ref emit_release_statics(Gen *g) {
 }
 
 void emit_program(Gen *g, const char *cpu_features) {
+  start_lines(g);
   number_shapes(g);
   weigh_functions(g->program);
   FOR_EACH (const Function *, function, g->program->functions) emit_function(g, function);
   Ref run = emit_run(g);
   define_program(g, run, emit_release_statics(g), cpu_features);
+  finish_lines(g);
 }

@@ -15,7 +15,8 @@ static void annotate(Gen *g, Ref instruction, const char *kind, Ref node) {
 }
 
 static void make_memory_tags(Gen *g) {
-  static const char *const names[] = {"any", "count", "array", "element", "field", "static", "free list"};
+  static const char *const names[] = {"any",   "count",  "array",    "element",
+                                      "field", "static", "free list"};
   LLVMMetadataRef zero = LLVMValueAsMetadata(integer(g->i64, 0));
   LLVMMetadataRef root =
       LLVMValueAsMetadata(metadata(g, 1, (LLVMMetadataRef[]){metadata_text(g, "weft")}));
@@ -122,9 +123,11 @@ void store_past_caches(Gen *g, Ref vector, Ref aligned_address) {
 
 Ref local(Gen *g, LLVMTypeRef type) {
   BasicBlock here = current_block(g), entry = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(here));
+  LLVMMetadataRef line = LLVMGetCurrentDebugLocation2(g->builder);
   LLVMPositionBuilder(g->builder, entry, LLVMGetFirstInstruction(entry));
   Ref address = LLVMBuildAlloca(g->builder, type, "");
   enter(g, here);
+  LLVMSetCurrentDebugLocation2(g->builder, line);
   return address;
 }
 

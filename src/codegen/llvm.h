@@ -41,6 +41,7 @@ typedef struct Gen {
   GHashTable *texts; // by content
   GPtrArray *symbols;
   bool is_racing; // other threads may be using the elements and fields now loaded or stored
+  LLVMDIBuilderRef lines; // NULL without -g
   struct Frame *frame;
 } Gen;
 

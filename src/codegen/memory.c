@@ -6,7 +6,8 @@
 
 static Ref free_list(Gen *g, size_t size) {
   if (size > WEFT_LARGEST_SMALL || g->frame->is_cold) return NULL;
-  return offset(g, thread_local_address(g, "weft_free_lists"), weft_size_class(size) * sizeof(void *));
+  return offset(g, thread_local_address(g, "weft_free_lists"),
+                weft_size_class(size) * sizeof(void *));
 }
 
 static Ref allocate(Gen *g, size_t size) {
@@ -35,7 +36,8 @@ static void free_block(Gen *g, Ref block, size_t size) {
     Ref depth = load(g, g->i64, offset(g, first, offsetof(WeftFreeBlock, depth)), MEMORY_ANY);
     BasicBlock full = when(g, compare_with(g, LLVMIntSLT, depth, WEFT_FREE_LIST_DEPTH), LIKELY);
     store(g, first, block, MEMORY_ANY);
-    store(g, with(g, LLVMAdd, depth, 1), offset(g, block, offsetof(WeftFreeBlock, depth)), MEMORY_ANY);
+    store(g, with(g, LLVMAdd, depth, 1), offset(g, block, offsetof(WeftFreeBlock, depth)),
+          MEMORY_ANY);
     store(g, block, list, MEMORY_FREE_LIST);
     jump(g, done);
     enter(g, full);
@@ -55,7 +57,8 @@ Ref new_record(Gen *g, uint32_t shape, int count, const Val *fields) {
 
 static Ref count_of(Gen *g, Val v) { return load(g, g->i32, as_pointer(g, v), MEMORY_COUNT); }
 
-// The number of fields in every object of this type, if all are records that hold no object; else 0.
+// The number of fields in every object of this type, if all are records that hold no object; else
+// 0.
 static int plain_field_count(const Type *type) {
   Kinds kinds = type->kinds & KINDS_COUNTED;
   const Type *const *fields = NULL, *halves[] = {type->car, type->cdr};

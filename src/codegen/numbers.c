@@ -150,9 +150,11 @@ static void emit_fast_cases(Operation *op) {
   }
   if (!by_float) return;
   // Choosing between a float and a converted integer would lengthen every chain of operations.
-  Kinds left = a & KIND_FLOAT ? KIND_FLOAT : KINDS_INT, right = b & KIND_FLOAT ? KIND_FLOAT : KINDS_INT;
+  Kinds left = a & KIND_FLOAT ? KIND_FLOAT : KINDS_INT,
+        right = b & KIND_FLOAT ? KIND_FLOAT : KINDS_INT;
   if (mixes && (a & floats & ~left || b & floats & ~right)) {
-    BasicBlock mixed = when(g, both(g, has_kinds(g, op->a, left), has_kinds(g, op->b, right)), LIKELY);
+    BasicBlock mixed =
+        when(g, both(g, has_kinds(g, op->a, left), has_kinds(g, op->b, right)), LIKELY);
     emit_float_case(op, left, right);
     enter(g, mixed);
   }

@@ -159,8 +159,8 @@ static void receive(const Chain *chain, Ref table, Var *var) {
 static bool emit_part(const Chain *chain, const Part *part, Ref outer_table) {
   Gen *g = chain->g;
   bool runs_once = g->frame->runs_once, ends = true;
-  Ref function = open_function(g, g->frame->function->name,
-                               LLVMFunctionType(g->none, &g->pointer, 1, false));
+  Ref function =
+      open_function(g, g->frame->function->name, LLVMFunctionType(g->none, &g->pointer, 1, false));
   Ref table = LLVMGetParam(function, 0);
   g->frame->runs_once = runs_once;
   g->frame->may_split = true;
@@ -168,8 +168,7 @@ static bool emit_part(const Chain *chain, const Part *part, Ref outer_table) {
   g->frame->is_cold = runs_once && !part->has_loop;
   if (g->frame->is_cold) add_attribute(g, function, "optnone");
   FOR_EACH (Var *, var, part->inputs) receive(chain, table, var);
-  for (const Expr *e = part->first; ends && e != part->end; e = e->let.body)
-    ends = emit_let(g, e);
+  for (const Expr *e = part->first; ends && e != part->end; e = e->let.body) ends = emit_let(g, e);
   if (ends) {
     FOR_EACH (Var *, var, part->inputs) send(chain, table, var);
     FOR_EACH (Var *, var, part->bound) send(chain, table, var);

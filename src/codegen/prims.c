@@ -52,7 +52,8 @@ static Ref is_identical(Gen *g, Val a, Val b) {
   if (!(common & ~(Kinds)KINDS_NO_PAYLOAD)) return same_tag;
   Ref same_bits =
       LLVMBuildFreeze(g->builder, compare(g, LLVMIntEQ, as_int(g, a), as_int(g, b)), "");
-  return both(g, either(g, same_bits, has_kinds(g, narrowed(g, a, common), KINDS_NO_PAYLOAD)), same_tag);
+  return both(g, either(g, same_bits, has_kinds(g, narrowed(g, a, common), KINDS_NO_PAYLOAD)),
+              same_tag);
 }
 
 // Values of the `deep` kinds may be equal without being identical, and go to the runtime.

@@ -200,6 +200,7 @@ static void guess_integers(Simd *s, const Expr *e, Lanes **args) {
 }
 
 Lanes simd_prim(Simd *s, const Expr *e, Wide mask) {
+  set_line(s->g, e->at);
   // Vector code borrows every object that it sees, and makes none.
   if (e->prim.id == PRIM_RETAIN || e->prim.id == PRIM_RELEASE) return uniform(val_void(s->g));
   if (e->prim.racing > RACING_WORD) refuse(s, e, "uses a place that other tasks change", NULL);

@@ -54,7 +54,7 @@ static int find_or_compile(Ctx *cx, const Command *command, const Source *source
   g_autoptr(GBytes) executable = compile(cx, command, source);
   warnings = diag_flush(cx);
   if (!executable) return -1;
-  cache_store(cx, key, executable, warnings);
+  if (!command->explain) cache_store(cx, key, executable, warnings);
   return memory_file(executable, false);
 }
 

@@ -55,7 +55,8 @@ bool struct_is_final(const Program *program, const StructInfo *info) {
   return site && !site->is_extended;
 }
 
-const Type *field_type(Ctx *cx, Program *program, const Type *pair, const StructInfo *info, int index) {
+const Type *field_type(Ctx *cx, Program *program, const Type *pair, const StructInfo *info,
+                       int index) {
   if (info) return program_struct(cx, program, info)->cells[index]->type;
   return index ? cdr_type(cx, pair) : car_type(cx, pair);
 }

@@ -49,7 +49,8 @@ uint32_t program_site(Program *program, const Origin *at);
 Site *program_struct(Ctx *cx, Program *program, const StructInfo *info);
 bool struct_is_final(const Program *program, const StructInfo *info); // no struct extends it
 // What a field of a struct may hold or, with no `info`, the car (0) or cdr (1) of such a pair.
-const Type *field_type(Ctx *cx, Program *program, const Type *pair, const StructInfo *info, int index);
+const Type *field_type(Ctx *cx, Program *program, const Type *pair, const StructInfo *info,
+                       int index);
 
 // A call of a known function. Any other CALL takes the procedure, a site, then the arguments.
 Expr *ir_direct_call(Ctx *cx, const Origin *at, Function *target, int count, Expr *const *args);
@@ -60,10 +61,14 @@ bool ir_is_projection(const Expr *e);
 
 // On %unbox and %set-box! of a slot: the first leaves it empty, and the second finds it so.
 enum { SLOT_MOVES = 1 };
-static inline bool moves_out(const Expr *e) { return ir_is_prim(e, PRIM_UNBOX) && e->prim.index == SLOT_MOVES; }
+static inline bool moves_out(const Expr *e) {
+  return ir_is_prim(e, PRIM_UNBOX) && e->prim.index == SLOT_MOVES;
+}
 // The type of what a slot holds.
 const Type *slot_type(const Var *slot);
-static inline const Type *held_type(const Var *var) { return var->is_slot ? slot_type(var) : var->type; }
+static inline const Type *held_type(const Var *var) {
+  return var->is_slot ? slot_type(var) : var->type;
+}
 
 // The expression that a chain of bindings ends in. After inference a LET has no type of its own.
 Expr *ir_last(const Expr *e);

@@ -109,8 +109,11 @@ const Type *car_type(Ctx *cx, const Type *pair) {
 
 const Type *cdr_type(Ctx *cx, const Type *pair) {
   if (pair->cdr) return pair->cdr;
-  if (pair->car) return type_intern(cx, (Type){.kinds = KINDS_LIST, .car = pair->car, .forms = pair->forms});
-  return type_of(cx, pair->kinds & KIND_IMPROPER ? KINDS_ANY : pair->kinds & KIND_LIST ? KINDS_LIST : 0);
+  if (pair->car)
+    return type_intern(cx, (Type){.kinds = KINDS_LIST, .car = pair->car, .forms = pair->forms});
+  return type_of(cx, pair->kinds & KIND_IMPROPER ? KINDS_ANY
+                     : pair->kinds & KIND_LIST   ? KINDS_LIST
+                                                 : 0);
 }
 
 Forms type_forms(const Type *type) {

@@ -65,7 +65,8 @@ static void rewrite_end(Looper *l, Expr **end) {
   Block block = {0};
   Expr *e = *end, *waiting = ir_var(cx, NULL, l->waiting);
   if (e->kind == EXPR_LET) {
-    Expr *check = ir_prim(cx, e->let.value->at, PRIM_CHECK_DEPTH, ARGS(ir_var(cx, NULL, l->waiting)));
+    Expr *check =
+        ir_prim(cx, e->let.value->at, PRIM_CHECK_DEPTH, ARGS(ir_var(cx, NULL, l->waiting)));
     block_let(cx, &block, NULL, typed(check, type_of(cx, KIND_VOID)));
     e = jump_with(l, e->let.value, add_cells(l, &block, e->let.body, waiting));
   } else if (!type_is_never(e->type)) {

@@ -12,6 +12,7 @@ Program *lower_program(Ctx *cx, Expr *source) {
   infer(cx, program);
   tidy_program(cx, program);
   find_tail_cycles(cx, program);
+  explain_boxing(cx, program);
   unroll_recursion(cx, program);
   find_cycles(cx, program);
   plan_forks(cx, program);

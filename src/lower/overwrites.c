@@ -43,12 +43,15 @@ static Places emptied_by(const Expr *e) {
 }
 
 Places mutable_places_read(const Expr *e) {
-  if (ir_is_prim(e, PRIM_UNBOX) || ir_is_prim(e, PRIM_VECTOR_REF)) return container_places(e->args[0]);
+  if (ir_is_prim(e, PRIM_UNBOX) || ir_is_prim(e, PRIM_VECTOR_REF))
+    return container_places(e->args[0]);
   bool is_mutable = ir_is_prim(e, PRIM_STRUCT_REF) && e->prim.info->is_mutable[e->prim.index];
   return is_mutable ? field_places(e) : 0;
 }
 
-static void add_overwrites(Expr *e, void *places) { *(Places *)places |= emptied_by(e) & WHOLE_HEAP; }
+static void add_overwrites(Expr *e, void *places) {
+  *(Places *)places |= emptied_by(e) & WHOLE_HEAP;
+}
 
 void find_overwrites(const Program *program) {
   for (bool changed = true; changed;) {

@@ -22,9 +22,7 @@ VarSet roots_of(const Expr *atom) {
   return atom->kind == EXPR_VAR ? holding(atom->var)->roots : (VarSet){0};
 }
 
-static bool is_counted(const Var *var) {
-  return type_is_counted(held_type(var));
-}
+static bool is_counted(const Var *var) { return type_is_counted(held_type(var)); }
 
 bool consumes(const Expr *e, int position) {
   if (e->kind == EXPR_CALL) return e->call.target->owns[position];
@@ -135,7 +133,8 @@ static void own_copied_record(Expr *e, void *data) {
     if (!reads_fixed_field(d->program, read) ||
         record_read(read) != (e->prim.id == PRIM_CONS ? NULL : e->prim.info))
       continue;
-    while (reads_fixed_field(d->program, read->args[0]->var->value)) read = read->args[0]->var->value;
+    while (reads_fixed_field(d->program, read->args[0]->var->value))
+      read = read->args[0]->var->value;
     Holding *original = holding(read->args[0]->var);
     original->is_copied = true;
     if (original->is_param) promote(d, read->args[0]->var);

@@ -20,7 +20,8 @@ bool set_has(VarSet set, const Var *var);
 typedef struct {
   bool owned;
   int order; // of binding, from 1
-  int read_order; // of the last read of a mutable place that it borrows from, which is safe only in its scope
+  int read_order; // of the last read of a mutable place that it borrows from, which is safe only in
+                  // its scope
   bool is_copied; // its function makes a changed copy of it
   VarSet roots; // an owned variable is its own root
   bool is_param; // of a function or a label

@@ -18,6 +18,9 @@ void find_slots(Ctx *cx, Function *function);
 // Inlines the functions that inference has left tiny, and removes copies and unused steps.
 void tidy_program(Ctx *cx, Program *program);
 
+// Adds to the trace, if there is one, where values stay boxed.
+void explain_boxing(Ctx *cx, const Program *program);
+
 // Turns a function's tail calls of itself into a loop, and marks the cycles of other tail calls.
 void find_tail_cycles(Ctx *cx, Program *program);
 void mark_tail_cycles(Ctx *cx, Program *program); // the second half of that

@@ -63,7 +63,8 @@ static void tidy_binding(Tidier *t, Block *block, Expr *let) {
   Expr *value = block_splice(block, let->let.value);
   Var *var = ir_let_var(let);
   const Params *params = let->let.params;
-  if (ir_is_prim(value, PRIM_VALUES) && params && !params->rest && params->count == value->arg_count) {
+  if (ir_is_prim(value, PRIM_VALUES) && params && !params->rest &&
+      params->count == value->arg_count) {
     for (int i = 0; i < params->count; i++)
       if (value->args[i]->kind == EXPR_VAR)
         g_hash_table_insert(t->aliases, params->vars[i], value->args[i]->var);

@@ -196,8 +196,12 @@ static const struct {
   Guard *holds;
 } guards[] = {
     {"can-read-ahead?", can_read_ahead},
-    {"can-delay?", can_delay},         {"pure?", is_pure},           {"can-skip?", can_skip},
-    {"integer-constant?", is_integer}, {"collected?", is_collected}, {"constant?", is_constant},
+    {"can-delay?", can_delay},
+    {"pure?", is_pure},
+    {"can-skip?", can_skip},
+    {"integer-constant?", is_integer},
+    {"collected?", is_collected},
+    {"constant?", is_constant},
 };
 
 Guard *guard_named(const char *name) {

@@ -1,6 +1,8 @@
 // The record of rules that fired, loops made and chances missed, as text and as JSON.
 #include "rewrite/trace.h"
 
+#include "support/diagnostic.h"
+
 #include <jansson.h>
 #include <string.h>
 
@@ -160,12 +162,27 @@ static json_t *json_details(const Note *note) {
                    loop->parallel, "builds_list", loop->builds_list);
 }
 
-static json_t *json_note(const Note *note) {
-  Position position = span_position(note->span);
-  json_t *object = json_pack("{so si si}", "file", json_text(note->span.source->path), "line",
+static json_t *json_placed(Span span, json_t *details) {
+  if (!span.source) return details;
+  Position position = span_position(span);
+  json_t *object = json_pack("{so si si}", "file", json_text(span.source->path), "line",
                              position.line, "column", position.column);
-  json_object_update_new(object, json_details(note));
+  json_object_update_new(object, details);
   return object;
+}
+
+static json_t *json_note(const Note *note) { return json_placed(note->span, json_details(note)); }
+
+// They go in the object, since they would otherwise share its stream.
+static json_t *json_warnings(Ctx *cx) {
+  json_t *list = json_array();
+  const GPtrArray *warnings = cx->errors ? arena_list(cx) : diag_take(cx);
+  FOR_EACH (const Diagnostic *, warning, warnings) {
+    json_t *details = json_pack("{so so}", "message", json_text(warning->message), "hint",
+                                json_text(warning->hint));
+    json_array_append_new(list, json_placed(warning->span, details));
+  }
+  return list;
 }
 
 static int append_json(const char *bytes, size_t size, void *out) {
@@ -181,6 +198,7 @@ void trace_write_json(Ctx *cx, GString *out) {
     for (guint i = 0; i < notes->len; i++) json_array_append_new(list, json_note(notes->pdata[i]));
     json_object_set_new(trace, headings[kind], list);
   }
+  json_object_set_new(trace, "warnings", json_warnings(cx));
   json_dump_callback(trace, append_json, out, JSON_INDENT(2));
   g_string_append_c(out, '\n');
   json_decref(trace);

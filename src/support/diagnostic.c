@@ -7,12 +7,6 @@
 
 enum { MAX_SHOWN = 100 };
 
-struct Diagnostic {
-  Span span;
-  int number; // in order of reporting
-  const char *severity, *message, *hint;
-};
-
 struct Diagnostics {
   ARRAY_OF(Diagnostic *) pending;
 };
@@ -77,22 +71,28 @@ static void show(Ctx *cx, GString *out, const Diagnostic *diagnostic) {
   if (diagnostic->hint) g_string_append_printf(out, "hint: %s\n", diagnostic->hint);
 }
 
-const char *diag_flush(Ctx *cx) {
-  if (!cx->diagnostics) return "";
+GPtrArray *diag_take(Ctx *cx) {
+  GPtrArray *distinct = arena_list(cx);
+  if (!cx->diagnostics) return distinct;
   Diagnostic **pending = cx->diagnostics->pending.items;
   int count = cx->diagnostics->pending.count;
   cx->diagnostics = NULL;
   qsort((void *)pending, count, sizeof(Diagnostic *), compare_diagnostics);
-
-  g_autoptr(GString) out = g_string_new(NULL);
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   for (Diagnostic **d = pending; d < pending + count; d++) {
     char *key = g_strdup_printf("%p %u %s", (const void *)(*d)->span.source, (*d)->span.start,
                                 (*d)->message);
-    if (g_hash_table_add(seen, key) && g_hash_table_size(seen) <= MAX_SHOWN) show(cx, out, *d);
+    if (g_hash_table_add(seen, key)) g_ptr_array_add(distinct, *d);
   }
-  if (g_hash_table_size(seen) > MAX_SHOWN)
-    g_string_append_printf(out, "weft: %u more not shown\n", g_hash_table_size(seen) - MAX_SHOWN);
+  return distinct;
+}
+
+const char *diag_flush(Ctx *cx) {
+  const GPtrArray *all = diag_take(cx);
+  g_autoptr(GString) out = g_string_new(NULL);
+  for (guint i = 0; i < MIN(all->len, MAX_SHOWN); i++) show(cx, out, all->pdata[i]);
+  if (all->len > MAX_SHOWN)
+    g_string_append_printf(out, "weft: %u more not shown\n", all->len - MAX_SHOWN);
   fputs(out->str, stderr);
   return arena_printf(cx, "%s", out->str);
 }

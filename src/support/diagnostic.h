@@ -3,12 +3,18 @@
 
 #include "support/source.h"
 
-typedef struct Diagnostic Diagnostic;
+typedef struct Diagnostic {
+  Span span;
+  int number; // in order of reporting
+  const char *severity, *message, *hint;
+} Diagnostic;
 
 Diagnostic *diag_error(Ctx *cx, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 Diagnostic *diag_warning(Ctx *cx, Span span, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void diag_hint(Ctx *cx, Diagnostic *diagnostic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-// Writes what has been reported to stderr, in source order and without repeats, and forgets it.
-// Returns the text that it wrote.
+// Gives what has been reported, in source order and without repeats, and forgets it.
+GPtrArray *diag_take(Ctx *cx);
+
+// Writes that to stderr instead, and returns the text that it wrote.
 const char *diag_flush(Ctx *cx);

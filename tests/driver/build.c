@@ -93,6 +93,17 @@ START_TEST(build_needs_no_standard_streams) {
 }
 END_TEST
 
+START_TEST(build_writes_line_tables_on_request) {
+  write_file("p.weft", "(define (f n)\n  (if (< n 2) n (+ (f (- n 1)) (f (- n 2)))))\n"
+                       "(sum (map (λ (x) (* x x)) (range (f (black-box 9)))))");
+  expect_prints(WEFT("run", "-g", "p.weft"), "12529\n");
+  const char *assembly = WEFT("-g", "--emit=asm", "p.weft").out;
+  expect_part("function", assembly, "p.weft:2:");
+  expect_part("kernel", assembly, "p.weft:3:");
+  ck_assert_ptr_null(strstr(WEFT("--emit=asm", "p.weft").out, ".loc"));
+}
+END_TEST
+
 void add_build_cases(void) {
   ADD_TEST(build_needs_no_standard_streams);
   ADD_TEST(build_names_its_output);
@@ -100,5 +111,6 @@ void add_build_cases(void) {
   ADD_TEST(build_leaves_nothing_after_an_error);
   ADD_TEST(build_emits_each_form);
   ADD_TEST(build_switches_threads_at_any_level);
+  ADD_TEST(build_writes_line_tables_on_request);
   ADD_TEST(build_links_only_what_is_used);
 }

@@ -1,6 +1,7 @@
 // What the rewriter shows to people: the text trace, the graph, and `assert-fused`.
 #include "cases.h"
 
+#include <jansson.h>
 #include <string.h>
 
 static const char two_loops[] = "(define xs (map sqr (range (black-box 9))))\n"
@@ -15,6 +16,18 @@ START_TEST(trace_speaks_of_the_users_code) {
   expect_part("loop", trace, "p.weft:3:1: filter → sum: one loop");
   expect_part("missed", trace, "`map` builds a list, because its result is used 2 times");
   ck_assert_ptr_null(strchr(trace, '%'));
+}
+END_TEST
+
+START_TEST(json_trace_holds_the_warnings) {
+  write_file("p.weft", "1\n(when (black-box #f) (car (black-box 1)))");
+  json_t *trace = json_loads(WEFT("p.weft", "--explain-rewrites=json").err, 0, NULL);
+  int line = 0;
+  const char *message = "";
+  json_unpack(trace, "{s[{si ss}]}", "warnings", "line", &line, "message", &message);
+  ck_assert_int_eq(line, 2);
+  expect_part("message", message, "`car` needs a pair");
+  json_decref(trace);
 }
 END_TEST
 
@@ -66,6 +79,7 @@ END_TEST
 
 void add_rewriting_cases(void) {
   ADD_TEST(trace_speaks_of_the_users_code);
+  ADD_TEST(json_trace_holds_the_warnings);
   ADD_TEST(graph_boxes_each_loop);
   ADD_TEST(graph_forks_where_consumers_share_a_loop);
   ADD_TEST(assert_fused_gives_the_reason);

@@ -119,7 +119,8 @@ static void make_png(const char *path, PngKind kind) {
 
 static uint8_t *read_in_strips(const char *path, int channels, WeftImageShape *shape) {
   enum { STRIP = 5 };
-  WeftImageReader *reader = weft_image_open(weft_open_input_file(weft_string_from_utf8(path, strlen(path))), channels);
+  WeftImageReader *reader =
+      weft_image_open(weft_open_input_file(weft_string_from_utf8(path, strlen(path))), channels);
   *shape = weft_image_shape(reader);
   uint8_t *pixels = g_malloc(weft_row_size(*shape) * shape->height);
   for (int64_t y = 0; y < shape->height; y += STRIP)
