@@ -16,9 +16,13 @@ COMMON_FLAGS := -D_GNU_SOURCE -Wall -Wextra -Werror -fno-pie
 # What a compiled program may need. The linker keeps only those that it uses.
 RUNTIME_LIBS := -l:libjpeg.a -l:libpng16.a -l:libz.a -l:libutf8proc.a -l:libpcre2-32.a \
   -l:libpcre2-8.a -l:libstdc++.a -lmimalloc -lsleef -lm
-LINK_FLAGS := -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"'
+# Without Open MPI, all but --mpi still works.
+MPI_LIBS := $(strip $(shell pkg-config --silence-errors --libs ompi-c))
+MPI_CFLAGS := $(if $(MPI_LIBS),$(call package_cflags,ompi-c))
+LINK_FLAGS := -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"' -DMPI_LIBS='"$(MPI_LIBS)"'
 RUNTIME_FLAGS := $(COMMON_FLAGS) -O2 -g -march=x86-64 -ftls-model=local-exec -ffp-contract=off \
-  -fno-strict-aliasing -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng)
+  -fno-strict-aliasing -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng) \
+  $(MPI_CFLAGS)
 
 COMPILER_PACKAGES := glib-2.0 gio-2.0 jansson libutf8proc
 COMPILER_LIBS := $(LLVM_LIBS) $(shell pkg-config --libs $(COMPILER_PACKAGES)) -lmimalloc -lsleef -lm
@@ -26,7 +30,8 @@ COMPILER_FLAGS := $(COMMON_FLAGS) $(OPTIMIZE) -Isrc -I. -Ibuild \
   $(call package_cflags,$(COMPILER_PACKAGES))
 
 COMPILER_SOURCES := $(wildcard src/*/*.c)
-RUNTIME_SOURCES := $(wildcard runtime/*.c runtime/*.cc runtime/*/*.c runtime/*/*.cc)
+RUNTIME_SOURCES := $(filter-out $(if $(MPI_LIBS),,runtime/ranks/%), \
+  $(wildcard runtime/*.c runtime/*.cc runtime/*/*.c runtime/*/*.cc))
 PRELUDE := $(sort $(wildcard prelude/*.weft))
 RULES := $(sort $(wildcard rules/*.rules))
 

@@ -127,3 +127,14 @@ static inline WeftValue weft_cdr(WeftValue pair) {
 // Runs the statement that follows with `rest` as each pair of the list in turn.
 #define WEFT_EACH_PAIR(rest, list)                                                                 \
   for (WeftValue rest = (list); weft_is_pair(rest); (rest) = weft_cdr(rest))
+
+// ---- How a counted object is laid out ----
+
+typedef enum { WEFT_FORM_CELL, WEFT_FORM_RECORD, WEFT_FORM_ARRAY, WEFT_FORM_FOREIGN } WeftForm;
+
+static inline WeftForm weft_form_of(WeftValue counted) {
+  uint32_t tag = counted.tag;
+  if (tag >= WEFT_IMPROPER) return weft_is_cell(counted) ? WEFT_FORM_CELL : WEFT_FORM_ARRAY;
+  if (tag >= WEFT_STRING && tag <= WEFT_VECTOR) return WEFT_FORM_ARRAY;
+  return tag >= WEFT_HASH && tag <= WEFT_HANDLE ? WEFT_FORM_FOREIGN : WEFT_FORM_RECORD;
+}

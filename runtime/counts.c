@@ -12,15 +12,6 @@ void weft_worklist_grow(WeftWorklist *list) {
   if (in_frame) memcpy(list->items, list->room, sizeof list->room);
 }
 
-typedef enum { FORM_CELL, FORM_RECORD, FORM_ARRAY, FORM_FOREIGN } Form;
-
-static inline Form form_of(WeftValue counted) {
-  uint32_t tag = counted.tag;
-  if (tag >= WEFT_IMPROPER) return weft_is_cell(counted) ? FORM_CELL : FORM_ARRAY;
-  if (tag >= WEFT_STRING && tag <= WEFT_VECTOR) return FORM_ARRAY;
-  return tag >= WEFT_HASH && tag <= WEFT_HANDLE ? FORM_FOREIGN : FORM_RECORD;
-}
-
 // Relaxed: the caller already holds a reference, so this publishes nothing.
 void weft_retain_shared(WeftObject *object) {
   __atomic_fetch_sub(&object->count, 1, __ATOMIC_RELAXED);
@@ -69,7 +60,7 @@ static __attribute__((noinline)) void free_cells(WeftValue dead, int depth) {
     weft_block_free(cell, weft_record_size(2));
     release(car, depth);
     if (!drop(dead)) return;
-  } while (form_of(dead) == FORM_CELL);
+  } while (weft_form_of(dead) == WEFT_FORM_CELL);
   free_dead(dead, depth);
 }
 
@@ -91,7 +82,7 @@ static __attribute__((noinline)) void free_plain_cells(WeftValue dead, int depth
     *block = (WeftFreeBlock){.next = head, .depth = ++waiting};
     *list = head = block;
     if (!drop(dead)) return;
-    if (form_of(dead) != FORM_CELL) return free_dead(dead, depth);
+    if (weft_form_of(dead) != WEFT_FORM_CELL) return free_dead(dead, depth);
   }
   free_cells(dead, depth);
 }
@@ -131,11 +122,11 @@ static __attribute__((noinline)) void free_foreign(WeftForeign *foreign) {
 
 static inline void free_dead(WeftValue dead, int depth) {
   if (__builtin_expect(--depth == 0, 0)) return free_later(dead);
-  switch (form_of(dead)) {
-  case FORM_CELL: return free_plain_cells(dead, depth);
-  case FORM_RECORD: return free_record(dead.record, depth);
-  case FORM_FOREIGN: return free_foreign(dead.pointer);
-  case FORM_ARRAY:
+  switch (weft_form_of(dead)) {
+  case WEFT_FORM_CELL: return free_plain_cells(dead, depth);
+  case WEFT_FORM_RECORD: return free_record(dead.record, depth);
+  case WEFT_FORM_FOREIGN: return free_foreign(dead.pointer);
+  case WEFT_FORM_ARRAY:
     if (weft_layout(dead.array) == WEFT_BOXED) return free_boxed_array(dead.array, depth);
     return weft_array_free(dead.array);
   }
@@ -158,18 +149,18 @@ static inline void mark_shared(WeftWorklist *list, WeftValue value) {
 }
 
 static void share_children(WeftWorklist *list, WeftValue value) {
-  switch (form_of(value)) {
-  case FORM_CELL:
-  case FORM_RECORD:
+  switch (weft_form_of(value)) {
+  case WEFT_FORM_CELL:
+  case WEFT_FORM_RECORD:
     for (uint32_t i = weft_shape(value.record)->field_count; i-- > 0;)
       mark_shared(list, weft_field(value.record, i));
     break;
-  case FORM_ARRAY:
+  case WEFT_FORM_ARRAY:
     if (weft_layout(value.array) != WEFT_BOXED) break;
     for (int64_t i = 0; i < value.array->length; i++)
       mark_shared(list, weft_element(value.array, i));
     break;
-  case FORM_FOREIGN: {
+  case WEFT_FORM_FOREIGN: {
     WeftForeign *foreign = value.pointer;
     if (foreign->class->each_value) foreign->class->each_value(foreign, weft_share);
     break;

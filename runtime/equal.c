@@ -1,5 +1,6 @@
 // eqv? and equal?.
 #include "runtime.h"
+#include "text/text.h"
 
 #include <math.h>
 #include <search.h>
@@ -121,6 +122,10 @@ static bool same(Walk *walk, WeftValue a, WeftValue b) {
   switch (a.tag) {
   case WEFT_STRING:
   case WEFT_BYTES: return same_text(a.array, b.array);
+  case WEFT_REGEXP: {
+    const WeftRegexp *x = a.pointer, *y = b.pointer;
+    return x->is_px == y->is_px && same(walk, x->source, y->source);
+  }
   case WEFT_VECTOR:
   case WEFT_BOX:
   case WEFT_STRUCT:

@@ -1,4 +1,5 @@
 // Wording failures, and ending the program.
+#include "cluster.h"
 #include "forks.h"
 #include "races.h"
 #include "runtime.h"
@@ -39,13 +40,13 @@ static _Noreturn void end_program(int status, const char *message) {
   pthread_mutex_lock(&ending);
   weft_catcher = NULL;
   if (!weft_flush_outputs()) status = 1;
-  if (message) fputs(message, stderr);
+  if (message && !weft_rank) fputs(message, stderr);
   while (cleanups) {
     WeftCleanup *cleanup = cleanups;
     cleanups = cleanup->next;
     cleanup->run(cleanup->data);
   }
-  _exit(status);
+  _exit(weft_cluster ? weft_cluster->leave(status, message) : status);
 }
 
 void weft_terminate(int status) { end_program(status, NULL); }

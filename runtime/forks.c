@@ -1,6 +1,7 @@
 // Each thread keeps its forks on a stack of records, which other threads look through.
 #include "forks.h"
 
+#include "cluster.h"
 #include "heartbeat.h"
 #include "pieces.h"
 #include "runtime.h"
@@ -36,6 +37,7 @@ typedef struct WeftFork {
   int16_t room; // in `values`
   atomic_bool is_cancelled;
   int loop_depth;
+  struct WeftActor *actor;
 } Fork;
 
 // Records are never unmapped, so a thief may look at a stale one.
@@ -146,6 +148,7 @@ void weft_fork(const WeftTask *task) {
   fork->catcher = weft_catcher;
   fork->failure = NULL;
   fork->loop_depth = weft_loop_depth;
+  fork->actor = weft_running_actor;
   POKE(fork->parent, own.running);
   POKE(fork->is_cancelled, false);
   POKE(fork->ticket, now * STATES + LATENT);
@@ -274,11 +277,14 @@ static void attempt(Fork *fork) {
   int depth = weft_loop_depth;
   weft_catcher = &catcher;
   weft_loop_depth = fork->loop_depth;
+  struct WeftActor *actor = weft_running_actor;
+  weft_running_actor = fork->actor;
   if (setjmp(catcher.jump))
     fork->failure = catcher.message;
   else
     fork->task->run(fork->values);
   weft_catcher = outer;
+  weft_running_actor = actor;
   weft_loop_depth = depth;
 }
 

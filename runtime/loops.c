@@ -2,6 +2,7 @@
 // so no program states a grain size.
 #include "loops.h"
 
+#include "cluster.h"
 #include "forks.h"
 #include "heartbeat.h"
 #include "pieces.h"
@@ -28,8 +29,7 @@ enum {
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 
-// The size of `pieces` pieces that cover `count`, in whole vector iterations.
-static int64_t grain_for(const WeftLoop *loop, int64_t count, int64_t pieces) {
+int64_t weft_grain_for(const WeftLoop *loop, int64_t count, int64_t pieces) {
   int64_t unit = loop->lanes && count >= 2 * loop->lanes && loop->grain > 1 ? loop->lanes : 1;
   return ((count - 1) / pieces / unit + 1) * unit;
 }
@@ -44,11 +44,16 @@ static bool lists_are_flat(const WeftLoop *loop, const WeftValue *inputs) {
   return true;
 }
 
-static int64_t bins_of(const WeftRun *run) {
+int64_t weft_bins_of(const WeftRun *run) {
   int64_t bins = 0;
   for (int i = 0; i < run->loop->sink_count; i++)
     if (run->loop->sinks[i] == WEFT_SINK_TALLY) bins += run->state[i].array->length;
   return bins;
+}
+
+static WeftSpreading try_other_ranks(WeftRun *run, int64_t start, int64_t count) {
+  bool may_spread = run->loop->flags & WEFT_LOOP_SPREADS && weft_cluster && !run->stays;
+  return may_spread ? weft_cluster->spread(run, start, count) : WEFT_STAYED;
 }
 
 static bool wants_help(const WeftRun *run, int64_t count) {
@@ -59,7 +64,7 @@ static bool wants_help(const WeftRun *run, int64_t count) {
   if (loop->flags & WEFT_LOOP_EAGER) return weft_thread_count() > 1;
   if ((loop->flags & WEFT_LOOP_COUNTS_OFTEN || !run->is_flat) && run->ticks < SHARED_INDEX_TICKS)
     return false;
-  return count > 8 * bins_of(run) && weft_worth_sharing(run->ticks * (float)count);
+  return count > 8 * weft_bins_of(run) && weft_worth_sharing(run->ticks * (float)count);
 }
 
 // A piece must find its first element at once, so cells are copied to an array.
@@ -89,7 +94,7 @@ static bool should_fork(const WeftRun *run, int64_t count) {
       run->loop->total || weft_loop_depth >= WEFT_REPLAY_DEPTH || !weft_may_fork(run->inputs))
     return false;
   bool are_few = count <= (int64_t)FEW_INDICES_PER_THREAD * weft_thread_count();
-  return (are_few || flags & WEFT_LOOP_RECURS) && count > 8 * bins_of(run);
+  return (are_few || flags & WEFT_LOOP_RECURS) && count > 8 * weft_bins_of(run);
 }
 
 static bool is_cheap_to_share(WeftValue value) {
@@ -112,19 +117,24 @@ static bool run_forked(WeftRun *run, int64_t start, int64_t end, int64_t grain) 
 
 static int64_t forked_grain(const WeftRun *run, int64_t count) {
   int64_t pieces = (int64_t)FORKED_PIECES_PER_THREAD * weft_thread_count();
-  return grain_for(run->loop, count, least(pieces, WEFT_MAX_PIECES));
+  return weft_grain_for(run->loop, count, least(pieces, WEFT_MAX_PIECES));
 }
 
 // ---- Pieces that the count alone decides ----
 
-static bool run_fixed(WeftRun *run, int64_t count) {
-  const WeftLoop *loop = run->loop;
+int64_t weft_fixed_grain(const WeftLoop *loop, int64_t count) {
   int64_t pieces = 1;
   while (pieces < WEFT_MAX_PIECES && count >= 2 * pieces * loop->grain) pieces *= 2;
-  int64_t grain = grain_for(loop, count, pieces);
-  if (pieces == 1) return weft_run_stretch(run, run->state, 0, count);
+  return weft_grain_for(loop, count, pieces);
+}
+
+static bool run_fixed(WeftRun *run, int64_t count) {
+  int64_t grain = weft_fixed_grain(run->loop, count);
+  if (count < 2 * (int64_t)run->loop->grain) return weft_run_stretch(run, run->state, 0, count);
   flatten_lists(run);
   for (int64_t start = 0, end; start < count; start = end) {
+    WeftSpreading spreading = try_other_ranks(run, start, count);
+    if (spreading) return spreading == WEFT_SPREAD_AND_FINISHED;
     bool shares = wants_help(run, count - start);
     if (!shares && !start && should_fork(run, count)) return run_forked(run, 0, count, grain);
     if (shares) prepare_to_share(run);
@@ -147,7 +157,7 @@ static int64_t pieces_for(const WeftRun *run, int64_t count) {
                (float)(threads * (flags & WEFT_LOOP_BOUNDED ? PIECE_TICKS : UNEVEN_PIECE_TICKS));
   int64_t per_thread =
       flags & WEFT_LOOP_EAGER || each > PIECES_PER_THREAD ? PIECES_PER_THREAD : (int64_t)each + 1;
-  int64_t bins = bins_of(run);
+  int64_t bins = weft_bins_of(run);
   if (bins) per_thread = most(1, least(per_thread, count / (64 * bins * threads)));
   if (!(flags & WEFT_LOOP_BOUNDED))
     per_thread = most(1, least(per_thread, count / ((int64_t)run->loop->grain * threads)));
@@ -158,12 +168,13 @@ static WeftCut cut_for_threads(const WeftRun *run, int64_t start, int64_t end) {
   const WeftLoop *loop = run->loop;
   int64_t count = end - start, unit = most(loop->lanes, 1);
   if (!is_brief(run, count))
-    return (WeftCut){start, end, grain_for(loop, count, pieces_for(run, count)), 0, WEFT_OFFERED};
+    return (WeftCut){start, end, weft_grain_for(loop, count, pieces_for(run, count)), 0,
+                     WEFT_OFFERED};
   // This thread works while the others hear of the job, so it takes more.
   int64_t lead = run->ticks > 0
                      ? least((int64_t)(weft_hand_off_lag() / run->ticks), count / 2) / unit * unit
                      : 0;
-  return (WeftCut){start, end, grain_for(loop, count - lead, weft_thread_count()), lead,
+  return (WeftCut){start, end, weft_grain_for(loop, count - lead, weft_thread_count()), lead,
                    WEFT_HANDED_OFF};
 }
 
@@ -196,6 +207,8 @@ static bool run_adaptive(WeftRun *run, int64_t from, int64_t count) {
       loop->flags & WEFT_LOOP_BOUNDED ? FIRST_STEP : most(least(loop->lanes, loop->grain), 1);
   if (run->ticks > 0) step = most(step, (int64_t)(UNEVEN_PIECE_TICKS / run->ticks) / step * step);
   for (int64_t start = from, end; start < count; start = end) {
+    WeftSpreading spreading = try_other_ranks(run, start, count);
+    if (spreading) return spreading == WEFT_SPREAD_AND_FINISHED;
     int64_t length = wave_length(run, start, count - start);
     if (wants_help(run, length)) {
       prepare_to_share(run);
@@ -242,6 +255,7 @@ bool weft_run_loop(WeftLoop *loop, WeftValue *inputs, WeftValue *state, int64_t 
                  state,
                  .is_flat = lists_are_flat(loop, inputs),
                  .is_shared = !(loop->flags & WEFT_LOOP_COUNTS),
+                 .actor = weft_running_actor,
                  .site = weft_site};
   int depth = weft_loop_depth;
   // Threads may race to record a cost. Any of theirs will do, and a small change is not worth a

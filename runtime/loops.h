@@ -27,6 +27,7 @@ enum {
   WEFT_LOOP_STAGED = 1 << 6, // `merge` runs the part of the body that must keep its order
   WEFT_LOOP_STORES = 1 << 7, // it has effects, so no index may run twice
   WEFT_LOOP_RESUMES = 1 << 8, // vector code gives up at one iteration, not for its whole block
+  WEFT_LOOP_SPREADS = 1 << 15, // its pieces may run on other ranks
   WEFT_LOOP_RECURS = 1 << 14, // its body leads back to it, so it is scheduled as a fork is
 };
 

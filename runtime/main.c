@@ -1,4 +1,5 @@
 // Where every compiled program starts.
+#include "cluster.h"
 #include "process.h"
 #include "runtime.h"
 #include "scheduler.h"
@@ -9,7 +10,12 @@
 
 char **weft_arguments;
 
+// They are linked only under --mpi.
+#pragma weak weft_find_rank
+#pragma weak weft_join_job
+
 static void run_program(void) {
+  if (weft_join_job) weft_join_job();
   weft_program.run();
   if (weft_keeps_stats) {
     weft_program.release_statics();
@@ -29,6 +35,7 @@ int main(int count, char **arguments) {
             arguments[0], missing);
     return 1;
   }
+  if (weft_find_rank) weft_find_rank();
   weft_read_settings();
   weft_arguments = arguments + (count > 0);
   weft_run_on_deep_stack(run_program);

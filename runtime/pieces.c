@@ -1,5 +1,6 @@
 #include "pieces.h"
 
+#include "cluster.h"
 #include "forks.h"
 #include "runtime.h"
 #include "scheduler.h"
@@ -140,11 +141,14 @@ static Outcome attempt(bool (*action)(const Wave *, int), const Wave *wave, int 
   volatile Outcome outcome = PIECE_FAILED;
   weft_catcher = &catcher;
   weft_loop_depth = wave->depth;
+  struct WeftActor *actor = weft_running_actor;
+  weft_running_actor = wave->run.actor;
   if (setjmp(catcher.jump))
     piece_at(wave, index)->message = catcher.message;
   else
     outcome = action(wave, index) ? PIECE_FINISHED : PIECE_STOPPED;
   weft_catcher = outer;
+  weft_running_actor = actor;
   weft_loop_depth = depth;
   return outcome;
 }
@@ -153,6 +157,7 @@ static bool compute_piece(const Wave *wave, int index) {
   Piece *piece = piece_at(wave, index);
   for (int i = 0; i < wave->run.loop->sink_count; i++)
     piece->partial[i] = start_partial(wave, index, i);
+  if (wave->run.load && wave->run.load(&wave->run, piece->partial)) return true;
   return weft_run_stretch(&wave->run, piece->partial, piece_start(wave, index),
                           piece_start(wave, index + 1));
 }
@@ -369,6 +374,13 @@ static bool finish_alone(WeftRun *run, WeftCut cut, int64_t start) {
   return finished;
 }
 
+static bool store_pieces(const Wave *wave) {
+  for (int i = 0; i < wave->first_unfinished; i++)
+    wave->run.store(&wave->run, piece_at(wave, i)->partial);
+  for (int i = 0; i < wave->count; i++) discard_piece(wave, i, false);
+  return true;
+}
+
 bool weft_run_wave(WeftRun *run, WeftCut cut) {
   const WeftLoop *loop = run->loop;
   int count = (int)((cut.end - cut.start - cut.lead - 1) / cut.grain + 1), merged = 0;
@@ -381,6 +393,7 @@ bool weft_run_wave(WeftRun *run, WeftCut cut) {
   count = wave.count;
   if (cut.sharing == WEFT_FORKED) memset(pieces, 0, sizeof pieces); // some may never start
   if (count) run_phase(&wave, run_piece);
+  if (run->store) return store_pieces(&wave);
   if (cut.sharing == WEFT_FORKED) wave.cut.sharing = WEFT_ALONE;
   reserve_sparse(&wave);
   float ticks = 0;

@@ -3,15 +3,22 @@
 
 #include "loops.h"
 
-typedef struct {
+typedef struct WeftRun {
   WeftLoop *loop;
   WeftValue *inputs;
   WeftValue *state;
   bool is_flat; // all its lists are, as vector code needs
   bool owns_lists; // they are copies
   bool is_shared; // other threads may use its inputs
+  bool stays; // on this rank
+  struct WeftActor *actor; // that runs it, if any
   uint32_t site;
   float ticks; // for an index, as last measured
+  // For pieces that run on another rank. There, each partial state is stored and not merged. On
+  // rank 0 it is loaded and not computed, unless that gives false.
+  void (*store)(const struct WeftRun *run, const WeftValue *partial);
+  bool (*load)(const struct WeftRun *run, WeftValue *partial);
+  void *far_data;
 } WeftRun;
 
 // Each gives false if the body stopped the loop.
@@ -23,6 +30,11 @@ typedef struct {
   enum { WEFT_ALONE, WEFT_HANDED_OFF, WEFT_OFFERED, WEFT_FORKED } sharing;
 } WeftCut;
 bool weft_run_wave(WeftRun *run, WeftCut cut); // updates `ticks`
+
+// The size of `pieces` pieces that cover `count`, in whole vector iterations.
+int64_t weft_grain_for(const WeftLoop *loop, int64_t count, int64_t pieces);
+int64_t weft_fixed_grain(const WeftLoop *loop, int64_t count); // under WEFT_LOOP_FIXED
+int64_t weft_bins_of(const WeftRun *run); // of all its tallies
 
 void weft_share_inputs(WeftRun *run);
 bool weft_has_sink(const WeftLoop *loop, WeftSinkKind kind);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,11 +15,12 @@ static FILE *trace; // its own lock keeps events whole
 static int64_t trace_start;
 static _Atomic int64_t tasks, steals; // relaxed: read once the other threads are idle
 
-// FILE:LINE, as a JSON string.
-static void write_line_of(const char *place) {
-  const char *end = strrchr(place, ':');
-  (void)fputc('"', trace);
-  for (const char *c = place; *c && c != end; c++) {
+bool weft_is_tracing;
+
+// Begins an event. Its name is the text up to `end`, which may be NULL.
+static void write_name(const char *text, const char *end) {
+  (void)fputs("{\"name\":\"", trace);
+  for (const char *c = text; *c && c != end; c++) {
     if (*c == '"' || *c == '\\' || (unsigned char)*c < ' ')
       (void)fprintf(trace, "\\u%04x", *c);
     else
@@ -51,7 +53,7 @@ bool weft_timeline_open(const char *path) {
   trace_start = weft_nanoseconds();
   (void)fputs("{\"traceEvents\":[\n", trace);
   weft_cleanup_add(&finish);
-  return true;
+  return weft_is_tracing = true;
 }
 
 void weft_count_tasks(int count) {
@@ -64,11 +66,34 @@ void weft_task_ended(int64_t began, uint32_t site, bool was_stolen) {
   if (weft_keeps_stats && was_stolen) atomic_fetch_add_explicit(&steals, 1, memory_order_relaxed);
   if (!trace) return;
   flockfile(trace);
-  (void)fputs("{\"name\":", trace);
-  write_line_of(weft_program.sites[site].place);
+  const char *place = weft_program.sites[site].place;
+  write_name(place, strrchr(place, ':'));
   write_span(began, was_stolen ? "stolen" : "own");
   (void)fputs(",\n", trace);
   funlockfile(trace);
+}
+
+void weft_timeline_step(int64_t began, WeftArray *name) {
+  char *text = name ? weft_display_text(weft_tagged(WEFT_SYMBOL, name)) : NULL;
+  flockfile(trace);
+  write_name(text ? text : "top level", NULL);
+  write_span(began, "actor");
+  (void)fputs(",\n", trace);
+  funlockfile(trace);
+  free(text);
+}
+
+void weft_timeline_arrow(WeftValue name, const void *letter, WeftArrowEnd end) {
+  char *text = weft_display_text(name);
+  flockfile(trace);
+  write_name(text, NULL);
+  (void)fprintf(trace,
+                ",\"cat\":\"message\",\"ph\":\"%s\",\"bp\":\"e\",\"id\":\"%p\",\"pid\":%d,"
+                "\"tid\":%d,\"ts\":%.3f},\n",
+                end == WEFT_ARROW_TAIL ? "s" : "f", letter, getpid(), gettid(),
+                (double)(weft_nanoseconds() - trace_start) / 1e3);
+  funlockfile(trace);
+  free(text);
 }
 
 void weft_print_task_stats(int workers) {

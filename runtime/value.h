@@ -118,6 +118,7 @@ typedef struct {
   size_t size; // as given to weft_allocate; 0 if it varies, and then `destroy` frees it too
   void (*destroy)(WeftForeign *self); // releases what it holds, but not itself
   void (*each_value)(WeftForeign *self, void (*visit)(WeftValue)); // NULL if it holds none
+  const char *name; // of a handle that programs can see
 } WeftClass;
 struct WeftForeign {
   WeftObject header;

@@ -1,6 +1,6 @@
 # The test suites and the lint. docs/testing.md describes them.
 
-TEST_FLAGS := $(COMPILER_FLAGS) -Itests/support -Iruntime $(call package_cflags,check libpng)
+TEST_FLAGS := $(COMPILER_FLAGS) $(LINK_FLAGS) -Itests/support -Iruntime $(call package_cflags,check libpng)
 TEST_LIBS := $(COMPILER_LIBS) $(RUNTIME_LIBS) $(shell pkg-config --libs check)
 objects_of = $(patsubst %.c,build/%.o,$(wildcard $(1)))
 # The paths in $(2) that go on, after $(1), with a word of ONLY; without ONLY, all of them.

@@ -7,6 +7,7 @@ struct WeftFeed {
   WeftForeign foreign;
   const WeftFormat *format;
   void *source;
+  WeftSupplier *supplier; // or NULL
   const char *name;
   uint32_t site;
   WeftSeries series;
@@ -34,6 +35,7 @@ static void destroy(WeftForeign *self) {
   }
   for (int i = 0; i < WEFT_MOST_ERRANDS; i++) weft_text_free(&feed->ring[i].raw);
   if (feed->window) weft_release_array(feed->window);
+  if (feed->supplier) feed->supplier->close(feed->supplier);
   feed->format->close(feed->source);
 }
 
@@ -70,7 +72,11 @@ static void post_piece(WeftFeed *feed) {
   weft_errand_post(&piece->errand);
 }
 
+void weft_feed_hand_over(WeftFeed *feed, WeftSupplier *supplier) { feed->supplier = supplier; }
+bool weft_feed_is_handed_over(const WeftFeed *feed) { return feed->supplier; }
+
 WeftValue weft_feed_next(WeftFeed *feed) {
+  if (feed->supplier) return feed->supplier->next(feed->supplier);
   if (feed->has_ended) return weft_false();
   int depth = weft_errands_in_flight();
   if (feed->posted == feed->taken) post_piece(feed);

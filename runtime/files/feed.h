@@ -29,4 +29,12 @@ WeftFeed *weft_feed_new(const WeftFormat *format, void *source, const char *name
 // The value of the next piece, or #f after the last.
 WeftValue weft_feed_next(WeftFeed *feed);
 
+// What gives a feed's later pieces in place of its format, when other ranks share the work.
+typedef struct WeftSupplier {
+  WeftValue (*next)(struct WeftSupplier *self);
+  void (*close)(struct WeftSupplier *self);
+} WeftSupplier;
+void weft_feed_hand_over(WeftFeed *feed, WeftSupplier *supplier);
+bool weft_feed_is_handed_over(const WeftFeed *feed);
+
 _Noreturn void weft_fail_reading(const char *path, const char *cause);

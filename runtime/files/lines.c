@@ -1,34 +1,40 @@
-// The lines of a file or port, in batches. A batch is a run of whole lines, with a table of their
-// ends, so a loop over one may take its lines in any order and on any thread.
-#include "feed.h"
+// The lines of a file or port, in batches.
+#include "lines.h"
+
 #include "io/file.h"
 
 #include <emmintrin.h>
 
-enum { BATCH_SIZE = 1 << 20, FIRST_READ_SIZE = 1 << 12, STEP = sizeof(__m128i), BREAK_BITS = 2 };
+enum { FIRST_READ_SIZE = 1 << 12, STEP = sizeof(__m128i), BREAK_BITS = 2 };
 
 typedef struct {
   WeftPort *port;
-  int64_t ends; // what may end a line
+  WeftLinesFile file;
+  int64_t windows_read;
   WeftText rest; // the start of a line that the last batch could not finish
 } Source;
 
-typedef struct {
-  WeftForeign foreign;
-  WeftArray *text;
-  // One for each line, after a zero: where the next line starts, and in BREAK_BITS below that the
-  // size of the break before it.
-  WeftArray *marks;
-  bool is_ascii;
-} Batch;
-
 static void destroy_batch(WeftForeign *self) {
-  Batch *batch = (Batch *)self;
+  WeftBatch *batch = (WeftBatch *)self;
   weft_release_array(batch->text);
   weft_release_array(batch->marks);
 }
 
-static const WeftClass batch_class = {.size = sizeof(Batch), .destroy = destroy_batch};
+static const WeftClass batch_class = {.size = sizeof(WeftBatch), .destroy = destroy_batch};
+
+WeftBatch *weft_batch_new(const WeftLinesFile *file, int64_t window) {
+  WeftBatch *batch = weft_foreign_new(&batch_class);
+  batch->text = weft_builder_new(WEFT_U8);
+  batch->marks = weft_builder_new(WEFT_I64);
+  batch->file = *file;
+  batch->window = window;
+  return batch;
+}
+
+WeftBatch *weft_as_batch(WeftValue value) {
+  bool is_batch = value.tag == WEFT_HANDLE && ((WeftForeign *)value.pointer)->class == &batch_class;
+  return is_batch ? value.pointer : NULL;
+}
 
 // ---- Cutting the input into batches ----
 
@@ -41,8 +47,7 @@ static inline int64_t break_size(const WeftArray *text, int64_t at, int64_t ends
   return ends & WEFT_AT_RETURN ? 1 : 0;
 }
 
-// The end of the last break from `from` on, or 0. The last byte may be half of one.
-static int64_t last_line_end(const WeftArray *text, int64_t from, int64_t ends) {
+int64_t weft_last_line_end(const WeftArray *text, int64_t from, int64_t ends) {
   for (int64_t at = text->length - 2; at >= from; at--)
     if (break_size(text, at, ends)) return at + break_size(text, at, ends);
   return 0;
@@ -63,19 +68,20 @@ static bool read_more(WeftPort *port, WeftArray *text, int64_t size) {
 
 static bool fetch(void *data, WeftPiece *piece) {
   Source *source = data;
-  Batch *batch = weft_foreign_new(&batch_class);
-  WeftArray *text = batch->text = weft_builder_new(WEFT_U8);
-  batch->marks = weft_builder_new(WEFT_I64);
+  WeftBatch *batch = weft_batch_new(&source->file, 0);
+  WeftArray *text = batch->text;
+  batch->feed = piece->feed;
   piece->value = weft_tagged(WEFT_HANDLE, batch);
   if (source->rest.bytes) {
-    weft_array_reserve(text, (int64_t)source->rest.size + BATCH_SIZE + STEP);
+    weft_array_reserve(text, (int64_t)source->rest.size + WEFT_WINDOW_SIZE + STEP);
     memcpy(text->data, source->rest.bytes, source->rest.size);
     text->length = (int64_t)source->rest.size;
   }
   int64_t end = 0;
   for (int64_t from = 0; !end; from = text->length - 1) {
-    if (!read_more(source->port, text, BATCH_SIZE)) return false;
-    end = last_line_end(text, from, source->ends);
+    batch->window = source->windows_read++;
+    if (!read_more(source->port, text, WEFT_WINDOW_SIZE)) return false;
+    end = weft_last_line_end(text, from, source->file.ends);
   }
   source->rest.size = 0;
   weft_text_add(&source->rest, (char *)text->data + end, text->length - end);
@@ -87,10 +93,10 @@ static inline void add_mark(WeftArray *marks, int64_t next, int64_t size_of_brea
   ((int64_t *)marks->data)[marks->length++] = next << BREAK_BITS | size_of_break;
 }
 
-static void mark_lines(const void *data, WeftPiece *piece) {
-  Batch *batch = piece->value.pointer;
+void weft_mark_lines(WeftBatch *batch) {
+  weft_array_reserve(batch->text, STEP);
   const WeftArray text = *batch->text;
-  int64_t ends = ((const Source *)data)->ends, next = 0;
+  int64_t ends = batch->file.ends, next = 0;
   memset((char *)text.data + text.length, 0, STEP);
   WeftArray *marks = batch->marks;
   weft_array_reserve(marks, text.length / 8 + 1);
@@ -110,6 +116,12 @@ static void mark_lines(const void *data, WeftPiece *piece) {
   weft_array_reserve(marks, 1);
   if (next < text.length) add_mark(marks, text.length, 0);
   batch->is_ascii = !_mm_movemask_epi8(seen);
+  batch->length = marks->length - 1;
+}
+
+static void mark_lines(const void *source, WeftPiece *piece) {
+  (void)source;
+  weft_mark_lines(piece->value.pointer);
 }
 
 static void close_source(void *data) {
@@ -122,8 +134,8 @@ static void close_source(void *data) {
 static WeftFeed *lines_of(WeftPort *port, int64_t ends) {
   static const WeftFormat format = {fetch, mark_lines, close_source};
   Source *source = weft_reallocate(NULL, sizeof *source);
-  *source = (Source){.port = port, .ends = ends};
   weft_port_skip_mark(port);
+  *source = (Source){.port = port, .file = weft_lines_file(port, ends)};
   return weft_feed_new(&format, source, port->name, 0);
 }
 
@@ -137,9 +149,10 @@ WeftFeed *weft_port_lines(WeftPort *port, int64_t ends) {
   return lines_of(weft_port_take_rest(port), ends);
 }
 
-int64_t weft_batch_length(const Batch *batch) { return batch->marks->length - 1; }
+int64_t weft_batch_length(const WeftBatch *batch) { return batch->length; }
 
-WeftArray *weft_batch_line(const Batch *batch, int64_t index) {
+WeftArray *weft_batch_line(WeftBatch *batch, int64_t index) {
+  if (__builtin_expect(batch->is_hollow, 0)) weft_fill_batch(batch);
   const int64_t *marks = (const int64_t *)batch->marks->data + index;
   int64_t start = marks[0] >> BREAK_BITS;
   int64_t size = (marks[1] >> BREAK_BITS) - (marks[1] & ((1 << BREAK_BITS) - 1)) - start;

@@ -36,7 +36,7 @@ void weft_put(WeftValue destination, WeftValue value, int64_t style, bool ends_l
   end_output(port, start);
 }
 
-static void put_bytes(WeftValue destination, const void *bytes, size_t size) {
+void weft_put_bytes(WeftValue destination, const void *bytes, size_t size) {
   WeftPort *port = begin_output(destination);
   size_t start = port->buffer.size;
   weft_text_add(&port->buffer, bytes, size);
@@ -44,14 +44,14 @@ static void put_bytes(WeftValue destination, const void *bytes, size_t size) {
 }
 
 void weft_put_byte(WeftValue destination, int64_t byte) {
-  put_bytes(destination, &(uint8_t){(uint8_t)byte}, 1);
+  weft_put_bytes(destination, &(uint8_t){(uint8_t)byte}, 1);
 }
 
 // The text is made apart, so that a form that fails writes nothing.
 void weft_put_form(WeftValue destination, WeftArray *form, WeftValue arguments) {
   WeftText text = WEFT_LOCAL_TEXT;
   weft_print_form(&text, form, arguments);
-  put_bytes(destination, text.bytes, text.size);
+  weft_put_bytes(destination, text.bytes, text.size);
   weft_text_free(&text);
 }
 
@@ -69,4 +69,4 @@ static WeftArray *written(WeftPort *port, bool as_string) {
 }
 
 WeftArray *weft_output_string(WeftPort *port) { return written(port, true); }
-WeftArray *weft_output_bytes(WeftPort *port) { return written(port, false); }
+WeftArray *weft_outweft_put_bytes(WeftPort *port) { return written(port, false); }

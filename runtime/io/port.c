@@ -1,6 +1,8 @@
 // The life of a port, the standard ports, and each thread's current ones.
 #include "io/port.h"
 
+#include "cluster.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -32,6 +34,10 @@ static void forget(WeftPort *port) {
 int weft_port_drain(WeftPort *port) {
   size_t size = port->buffer.size;
   port->buffer.size = 0;
+  if (size && weft_rank && port->file <= STDERR_FILENO) {
+    weft_cluster->forward_output(port->file, port->buffer.bytes, size);
+    return 0;
+  }
   for (size_t done = 0; done < size;) {
     ssize_t written = TEMP_FAILURE_RETRY(write(port->file, port->buffer.bytes + done, size - done));
     if (written < 0) return errno;

@@ -52,6 +52,10 @@ static inline void weft_port_acquire(WeftPort *port, bool as_input) {
   weft_port_lock(port);
 }
 
+// ---- Writing (output.c) ----
+
+void weft_put_bytes(WeftValue destination, const void *bytes, size_t size);
+
 // ---- Reading (input.c) ----
 
 // What may end a line. The prelude has the same numbers.

@@ -144,6 +144,9 @@ void weft_print_atom(WeftText *out, WeftValue value, WeftStyle style) {
     weft_text_add_ascii(out, regexp->is_px ? "#px" : "#rx");
     return write_text(out, regexp->source);
   }
-  default: return add_opaque(out, "handle", NULL);
+  default: {
+    const char *name = ((WeftForeign *)value.pointer)->class->name;
+    return add_opaque(out, name ? name : "handle", NULL);
+  }
   }
 }

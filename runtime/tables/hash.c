@@ -2,6 +2,8 @@
 // containers, which also ends it on a cycle.
 #include "hash.h"
 
+#include "text/text.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -106,6 +108,7 @@ static bool is_container(WeftValue value) {
 
 static uint64_t hash_equal(Hasher *hasher, WeftValue value) {
   if (value.tag == WEFT_STRING || value.tag == WEFT_BYTES) return hash_text(value.array);
+  if (value.tag == WEFT_REGEXP) return ((const WeftRegexp *)value.pointer)->hash;
   if (!is_container(value)) return hash_eqv(hasher, value);
   if (hasher->containers_left == 0) return 0;
   hasher->containers_left--;

@@ -187,7 +187,7 @@ static WeftValue find_under_lock(WeftTable *table, WeftValue key) {
 }
 
 static const WeftTableClass class = {
-    {sizeof(Table), destroy, each_value}, each_entry, find_under_lock};
+    {sizeof(Table), destroy, each_value, NULL}, each_entry, find_under_lock};
 
 WeftTable *weft_mutable_new(WeftComparison comparison) {
   Table *table = weft_foreign_new(&class.base);

@@ -33,7 +33,7 @@ static void destroy(WeftForeign *self) {
 
 void weft_node_release(Node *node) { release(node); }
 
-static const WeftClass class = {0, destroy, each_value};
+static const WeftClass class = {0, destroy, each_value, NULL};
 
 Node *weft_node_new(size_t room) {
   size_t size = weft_size_class(sizeof(Node) + room) * WEFT_SIZE_STEP;

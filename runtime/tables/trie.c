@@ -236,7 +236,7 @@ static void destroy(WeftForeign *self) {
 }
 
 static const WeftTableClass class = {
-    {sizeof(Trie), destroy, each_value}, each_entry, weft_trie_find};
+    {sizeof(Trie), destroy, each_value, NULL}, each_entry, weft_trie_find};
 
 WeftTable *weft_trie_new(WeftComparison comparison) {
   WeftTable *table = weft_foreign_new(&class.base);

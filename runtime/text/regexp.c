@@ -131,7 +131,7 @@ static void destroy(WeftForeign *self) { weft_release(((WeftRegexp *)self)->sour
 static void each_value(WeftForeign *self, void (*visit)(WeftValue)) {
   visit(((WeftRegexp *)self)->source);
 }
-static const WeftClass regexp_class = {sizeof(WeftRegexp), destroy, each_value};
+static const WeftClass regexp_class = {sizeof(WeftRegexp), destroy, each_value, NULL};
 
 WeftRegexp *weft_regexp_new(WeftValue source, bool is_px) {
   WeftRegexp *regexp = weft_foreign_new(&regexp_class);

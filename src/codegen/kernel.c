@@ -158,16 +158,24 @@ static bool recurs(const Gen *g, const Kernel *kernel) {
   return kernel->parallel && g_hash_table_contains(kernel->callees, g->frame->function);
 }
 
+static bool has_effects(const Kernel *kernel) {
+  return kernel->races || (kernel->sink_count && kernel->sinks[0].kind == SINK_STORE);
+}
+
+static bool spreads(const Gen *g, const Kernel *kernel) {
+  return g->cx->options.mpi && kernel->parallel && !has_effects(kernel) && !kernel_scans(kernel) &&
+         !recurs(g, kernel);
+}
+
 static uint32_t loop_flags(const Gen *g, const KernelCode *code, const VectorCode *vector) {
   const Kernel *kernel = code->kernel;
-  bool stores = kernel->races || (kernel->sink_count && kernel->sinks[0].kind == SINK_STORE);
   return (kernel->parallel ? WEFT_LOOP_PARALLEL : 0) |
          (code->loop->loop.threading == THREADS_ALWAYS ? WEFT_LOOP_EAGER : 0) |
          (kernel->regroups_floats && kernel->parallel ? WEFT_LOOP_FIXED : 0) |
          (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
-         (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (stores ? WEFT_LOOP_STORES : 0) |
-         (vector->resumes ? WEFT_LOOP_RESUMES : 0) | (recurs(g, kernel) ? WEFT_LOOP_RECURS : 0) |
-         counting_flags(code);
+         (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (has_effects(kernel) ? WEFT_LOOP_STORES : 0) |
+         (spreads(g, kernel) ? WEFT_LOOP_SPREADS : 0) | (vector->resumes ? WEFT_LOOP_RESUMES : 0) |
+         (recurs(g, kernel) ? WEFT_LOOP_RECURS : 0) | counting_flags(code);
 }
 
 static WeftSinkKind runtime_kind(const Sink *sink) {
@@ -227,7 +235,7 @@ static int least_count(const KernelCode *code, int lanes) {
 }
 
 // Pieces of a scan can start only from totals that vector code has taken.
-static void settle_threads(const Expr *loop, const VectorCode *vector) {
+static void settle_threads(const Gen *g, const Expr *loop, const VectorCode *vector) {
   Kernel *kernel = loop->loop.kernel;
   LoopReport *report = loop->loop.report;
   if (kernel->parallel && kernel_scans(kernel) && !vector->total) {
@@ -238,6 +246,7 @@ static void settle_threads(const Expr *loop, const VectorCode *vector) {
                      "collect the list first, so that the stages before this one run in parallel"};
   }
   if (report) report->parallel |= kernel->parallel;
+  if (report) report->distributed |= spreads(g, kernel);
 }
 
 static const KernelCode *kernel_code(Gen *g, const Expr *loop) {
@@ -259,7 +268,7 @@ static const KernelCode *kernel_code(Gen *g, const Expr *loop) {
   code->scalar = emit_scalar(g, code);
   VectorCode vector = kernel->simd ? emit_vector_code(g, code) : (VectorCode){0};
   code->has_simd = vector.functions[0];
-  settle_threads(loop, &vector);
+  settle_threads(g, loop, &vector);
   code->least_count = least_count(code, vector.lanes);
   if (code->has_simd || kernel->parallel)
     code->descriptor = describe(g, code, &vector, emit_merge(g, code));

@@ -41,8 +41,8 @@ const char *cache_key(Ctx *cx, const Source *source) {
   g_autoptr(GString) key = g_string_new(NULL);
   add_field(key, arena_printf(cx, "%lu %lu %ld %ld.%ld", compiler.st_dev, compiler.st_ino,
                               compiler.st_size, compiler.st_ctim.tv_sec, compiler.st_ctim.tv_nsec));
-  add_field(key, arena_printf(cx, "%d %d %d %d", options->level, options->parallel,
-                              options->reassociate, options->debug_info));
+  add_field(key, arena_printf(cx, "%d %d %d %d %d", options->level, options->parallel,
+                              options->reassociate, options->debug_info, options->mpi));
   add_field(key, codegen_target(cx));
   add_field(key, folder);
   add_field(key, source->path); // the executable's errors show it

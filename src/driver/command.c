@@ -11,7 +11,7 @@
 typedef struct {
   Command command;
   enum { THREADS_BY_LEVEL, THREADS_ON, THREADS_OFF } threads;
-  gboolean reassociate, debug_info, version;
+  gboolean reassociate, debug_info, mpi, version;
   char **operands;
 } Said;
 
@@ -94,6 +94,8 @@ static GOptionEntry *option_table(Said *said) {
        "Let every float fold regroup its operands", NULL},
       {"cpu", 0, 0, G_OPTION_ARG_FILENAME, &command->options.cpu,
        "Compile for this CPU, such as x86-64-v3, not for this machine's", "NAME"},
+      {"mpi", 0, 0, G_OPTION_ARG_NONE, &said->mpi,
+       "Under mpirun, spread groups of actors and long pipelines over the ranks", NULL},
       {"debug", 'g', 0, G_OPTION_ARG_NONE, &said->debug_info, "Keep debugging information", NULL},
       {"version", 0, 0, G_OPTION_ARG_NONE, &said->version, "Show the version", NULL},
       {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &said->operands, NULL, NULL},
@@ -205,6 +207,7 @@ Command parse_command(char **argv) {
   options->parallel = said.threads ? said.threads == THREADS_ON : options->level >= 2;
   options->reassociate = said.reassociate;
   options->debug_info = said.debug_info;
+  options->mpi = said.mpi;
   command.input = said.operands[0];
   if (!command.output && command.emit == EMIT_EXECUTABLE)
     command.output = default_output(command.input);

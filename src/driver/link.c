@@ -34,7 +34,10 @@ GBytes *link_executable(const Options *options, GBytes *object) {
     g_autofree char *path = descriptor_path(files[i]);
     g_strv_builder_add(builder, path);
   }
-  g_auto(GStrv) libraries = g_strsplit(RUNTIME_LIBS, " ", -1); // from the Makefile
+  if (options->mpi && !*MPI_LIBS)
+    fail("--mpi needs Open MPI, which was not installed when this weft was built");
+  const char *names = options->mpi ? "-uweft_join_job " MPI_LIBS " " RUNTIME_LIBS : RUNTIME_LIBS;
+  g_auto(GStrv) libraries = g_strsplit(names, " ", -1); // the Makefile names them
   g_strv_builder_addv(builder, (const char **)libraries);
   g_auto(GStrv) argv = g_strv_builder_end(builder);
   run_linker(argv);

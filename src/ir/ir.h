@@ -91,6 +91,7 @@ typedef struct LoopReport {
   const char **stages; // in the user's names, from source to consumer
   bool builds_list;
   bool reached, simd, parallel; // these and the obstacles are filled in by the last passes
+  bool distributed; // it goes to other ranks if it proves long
   Obstacle not_simd, not_parallel;
 } LoopReport;
 

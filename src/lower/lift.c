@@ -344,7 +344,8 @@ Program *lift(Ctx *cx, Expr *source) {
   Lifter l = {cx, program, arena_map(cx), arena_list(cx), arena_list(cx), program->main, NULL};
   mark_operands(cx, source);
   find_function_values(&l, source);
-  for (Expr *e = source; e->kind == EXPR_LET || e->kind == EXPR_LETREC;) {
+  // The top level runs on one rank only, so under --mpi a loop must capture all that it uses.
+  for (Expr *e = source; !cx->options.mpi && (e->kind == EXPR_LET || e->kind == EXPR_LETREC);) {
     if (e->kind == EXPR_LET && e->let.value->kind != EXPR_LAMBDA) ir_binders(e, mark_top, &l);
     e = e->kind == EXPR_LET ? e->let.body : e->letrec.body;
   }

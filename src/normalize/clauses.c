@@ -30,6 +30,8 @@ typedef struct {
   Expander *x;
   bool any_order;
   bool is_lone; // there is one sequence
+  bool is_indexed; // no stream is made, and these two have a variable for each sequence
+  SyntaxList counts, elements;
   ClauseGroup group; // its stream is the variable that holds the stream so far
   SyntaxList bindings; // for let*-values
   SyntaxList open_ended; // the variables whose sequence may end by giving %unset
@@ -102,7 +104,20 @@ static Syntax unknown_stream(Builder *b, Syntax variable, Syntax sequence) {
                          : syntax(x, span, "(%stream-sequence ~)", sequence);
 }
 
+static void add_indexed_column(Builder *b, Syntax variable, Syntax sequence) {
+  Expander *x = b->x;
+  Span span = sequence->span;
+  Syntax count = syntax_fresh(x, span, "count"), element = syntax_fresh(x, span, "element");
+  Syntax both = indexed_stream(x, sequence, syntax(x, span, "(values)"));
+  if (!both) both = syntax(x, span, "(%in-flat-sequence (values) ~)", sequence);
+  syntax_add(x, &b->bindings, syntax(x, span, "[(~ ~) ~]", count, element, both));
+  syntax_add(x, &b->counts, count);
+  syntax_add(x, &b->elements, element);
+  syntax_add(x, &b->group.variables, variable);
+}
+
 static void add_column(Builder *b, Syntax variable, Syntax sequence) {
+  if (b->is_indexed) return add_indexed_column(b, variable, sequence);
   Expander *x = b->x;
   Syntax stream = known_stream(b, sequence);
   if (!stream) stream = unknown_stream(b, variable, sequence);
@@ -178,6 +193,12 @@ ClauseGroup clause_group(Expander *x, Span span, SyntaxList clauses, bool any_or
   Syntax stream = b.open_ended.count > 0 ? stop_at_open_end(&b, span) : b.group.stream;
   b.group.stream = syntax(x, span, "(let*-values (~@) ~)", b.bindings, stream);
   return b.group;
+}
+
+IndexedClauses indexed_clauses(Expander *x, SyntaxList clauses) {
+  Builder b = {.x = x, .is_indexed = true};
+  for (int i = 0; i < clauses.count; i++) add_clause(&b, clauses.items[i]);
+  return (IndexedClauses){b.bindings, b.group.variables, b.counts, b.elements};
 }
 
 SyntaxList clause_bindings(Expander *x, const ClauseGroup *group, Syntax element) {

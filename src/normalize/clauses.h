@@ -18,3 +18,12 @@ ClauseGroup clause_group(Expander *x, Span span, SyntaxList clauses, bool any_or
 
 // The `let*` bindings of the group's variables to the parts of `element`.
 SyntaxList clause_bindings(Expander *x, const ClauseGroup *group, Syntax element);
+
+// Clauses that are walked in step, each sequence as a count and a function from a position to its
+// element, which may be %unset at the end.
+typedef struct {
+  SyntaxList bindings; // for let*-values
+  SyntaxList variables, counts, elements;
+} IndexedClauses;
+
+IndexedClauses indexed_clauses(Expander *x, SyntaxList clauses);

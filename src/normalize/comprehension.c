@@ -3,35 +3,14 @@
 //   (for*/sum ([x xs] #:when (odd? x) [y ys]) (* x y))
 //   => (%stream-fold + 0 (%stream-flat-map (λ (x) (%stream-map (λ (y) (* x y)) YS))
 //                                          (%stream-filter (λ (x) (odd? x)) XS)))
-#include "normalize/clauses.h"
+#include "normalize/comprehension.h"
 
 #include <string.h>
-
-typedef enum { STEP_BIND, STEP_WHEN, STEP_UNLESS, STEP_BREAK, STEP_FINAL, STEP_DO } StepKind;
 
 static const char *const step_keywords[] = {
     [STEP_WHEN] = "when",   [STEP_UNLESS] = "unless", [STEP_BREAK] = "break",
     [STEP_FINAL] = "final", [STEP_DO] = "do",
 };
-
-// A clause, or what a keyword among the clauses or in the body stands before.
-typedef struct {
-  StepKind kind;
-  Syntax syntax;
-} Step;
-
-typedef struct {
-  Expander *x;
-  Syntax form;
-  const char *name;
-  bool nests; // for*: no two clauses are walked in step
-  Step *steps;
-  int step_count;
-  Syntax body;
-  SyntaxList accumulators; // bindings that give each step the current values
-  Syntax final; // the variable that #:final sets, if there is one
-  bool breaks;
-} Comprehension;
 
 // ---- Reading the form ----
 
@@ -111,12 +90,16 @@ static Syntax per_element(Comprehension *c, const ClauseGroup *group, Syntax bod
                 clause_bindings(c->x, group, element), body);
 }
 
-static ClauseGroup next_group(Comprehension *c, int *position, bool any_order) {
+SyntaxList clauses_in_step(const Comprehension *c, int *position) {
   SyntaxList clauses = {0};
   while (*position < c->step_count && c->steps[*position].kind == STEP_BIND &&
          !(c->nests && clauses.count > 0))
     syntax_add(c->x, &clauses, c->steps[(*position)++].syntax);
-  return clause_group(c->x, c->form->span, clauses, any_order);
+  return clauses;
+}
+
+static ClauseGroup next_group(Comprehension *c, int *position, bool any_order) {
+  return clause_group(c->x, c->form->span, clauses_in_step(c, position), any_order);
 }
 
 static bool is_guard(const Comprehension *c, int position) {
@@ -153,11 +136,15 @@ static Syntax steps_stream(Comprehension *c, int position) {
                 per_element(c, &group, steps_stream(c, position)), stream);
 }
 
-static Syntax body_stream(Comprehension *c) {
+static Syntax fusing_stream(Comprehension *c) {
   Span span = c->form->span;
   Syntax stream = steps_stream(c, 0);
   if (c->breaks) stream = syntax(c->x, span, "(%stream-breakable ~)", stream);
   return c->final ? syntax(c->x, span, "(let ([~ #f]) ~)", c->final, stream) : stream;
+}
+
+static Syntax body_stream(Comprehension *c) {
+  return may_wait(c->x, c->form) ? waiting_stream(c) : fusing_stream(c);
 }
 
 // ---- The variants that differ only in their sink ----
@@ -195,6 +182,12 @@ static const struct {
 
 static const char *name_suffix(const Comprehension *c) { return c->name + strcspn(c->name, "/"); }
 
+static const char *deciding_test(const char *suffix) {
+  if (strcmp(suffix, "/and") == 0) return "(not ~)";
+  if (strcmp(suffix, "/first") == 0) return "(begin ~ #t)";
+  return strcmp(suffix, "/or") == 0 ? "~" : NULL;
+}
+
 static Syntax expand_variant(Expander *x, Syntax form) {
   Comprehension c = comprehension(x, form);
   Syntax error = read_loop(&c, 1);
@@ -202,6 +195,8 @@ static Syntax expand_variant(Expander *x, Syntax form) {
   __auto_type variant = variants;
   while (strcmp(variant->suffix, name_suffix(&c)) != 0) variant++;
   c.body = syntax(x, form->span, variant->element, c.body);
+  c.discards = !*variant->suffix;
+  c.decides = deciding_test(variant->suffix);
   return syntax(x, form->span, variant->sink, body_stream(&c));
 }
 
@@ -223,7 +218,7 @@ static Syntax expand_vector(Expander *x, Syntax form) {
   bool of_floats = strcmp(name_suffix(&c), "/flvector") == 0;
   if (!fill) fill = syntax(x, form->span, of_floats ? "0.0" : "0");
   Syntax vector = length ? syntax(x, form->span, "(%collect-vector-of-length ~ ~ ~)", length, fill,
-                                  body_stream(&c))
+                                  fusing_stream(&c))
                          : syntax(x, form->span, "(%collect-vector ~)", body_stream(&c));
   if (strcmp(name_suffix(&c), "/vector") == 0) return vector;
   return syntax(x, form->span, of_floats ? "(%numeric ~ #t)" : "(%numeric ~ #f)", vector);
@@ -304,6 +299,7 @@ static Syntax expand_fold(Expander *x, Syntax form) {
   Syntax error = read_accumulators(&c, lists, &a);
   if (error) return error;
   c.accumulators = a.current;
+  c.discards = true;
   c.body = update(&c, &a, lists, c.body);
   for (int i = 0; lists && i < a.names.count; i++)
     a.result = syntax(x, form->span, "(let ([~ (reverse ~)]) ~)", a.names.items[i],
@@ -320,7 +316,7 @@ static Syntax expand_fold_right(Expander *x, Syntax form) {
   c.body = syntax(x, form->span, "(λ () (let (~@) ~))", a.current, update(&c, &a, false, c.body));
   return fold(&c, &a,
               syntax(x, form->span, "(%stream-for-each (λ (run) (run)) (%stream-reverse ~))",
-                     body_stream(&c)));
+                     fusing_stream(&c)));
 }
 
 #define BOTH(suffix, expand) {"for" suffix, expand}, {"for*" suffix, expand},

@@ -153,6 +153,7 @@ struct Expander {
   GHashTable *locals; // from a key to its innermost Binding in the scopes now open
   GHashTable *templates; // from a template's text to its datum
   GHashTable *modules; // from an interned, resolved path to its Module
+  GHashTable *messages; // from a message's name and size to its StructInfo; made on first use
   GHashTable *reported; // the names that an error has already dealt with
   ARRAY_OF(Binding *) unexpanded; // library functions that have been reached
   Block literals; // those made once, as the program starts
@@ -178,7 +179,7 @@ typedef struct {
 extern const ExpressionForm core_forms[];
 extern const DefinitionForm definition_forms[], module_forms[], struct_definition_forms[];
 extern const DerivedForm binding_forms[], conditional_forms[], quotation_forms[], lambda_forms[],
-    struct_forms[], match_forms[], command_line_forms[];
+    struct_forms[], match_forms[], command_line_forms[], actor_forms[];
 
 static inline Syntax item(Syntax list, int position) { return list->list.items[position]; }
 static inline bool is_keyword(Syntax s) { return s->kind == DATUM_KEYWORD; }
@@ -294,6 +295,7 @@ Macro *macro_new(Expander *x, Syntax literals, SyntaxList rules);
 // NULL if no rule matches.
 Syntax macro_try(Expander *x, Macro *macro, Syntax form);
 Syntax macro_apply(Expander *x, Macro *macro, Syntax form);
+SyntaxList macro_templates(Expander *x, const Macro *macro);
 
 // ---- library.c ----
 

@@ -24,9 +24,9 @@ static Binding *bind_built_in(Expander *x, const char *name, BindingKind kind) {
 
 static void bind_forms(Expander *x) {
   const DefinitionForm *definitions[] = {definition_forms, module_forms, struct_definition_forms};
-  const DerivedForm *derived[] = {binding_forms, conditional_forms,  quotation_forms,
-                                  lambda_forms,  struct_forms,       match_forms,
-                                  flow_forms,    command_line_forms, comprehension_forms};
+  const DerivedForm *derived[] = {
+      binding_forms, conditional_forms, quotation_forms,    lambda_forms,        struct_forms,
+      match_forms,   flow_forms,        command_line_forms, comprehension_forms, actor_forms};
   for (const ExpressionForm *form = core_forms; form->name; form++)
     bind_built_in(x, form->name, BINDING_EXPRESSION_FORM)->expand = form->expand;
   for (size_t i = 0; i < G_N_ELEMENTS(definitions); i++)

@@ -274,3 +274,10 @@ Syntax macro_apply(Expander *x, Macro *macro, Syntax form) {
         syntax_text(x, syntax(x, form->span, "(~ . ~)", head, macro->rules.items->pattern)));
   return expansion;
 }
+
+SyntaxList macro_templates(Expander *x, const Macro *macro) {
+  SyntaxList templates = {0};
+  for (int i = 0; macro && i < macro->rules.count; i++)
+    syntax_add(x, &templates, macro->rules.items[i].template);
+  return templates;
+}

@@ -1,4 +1,5 @@
 // A program: its files and submodules, which run one after another in one body.
+#include "normalize/actors.h"
 #include "normalize/modules.h"
 #include "normalize/normalize.h"
 #include "syntax/read.h"
@@ -72,10 +73,12 @@ Expr *normalize_program(Ctx *cx, const Source *source) {
   expand_module(x, program, module_new(x, source, module), module->main);
   if (cx->errors > errors || source->is_damaged) return NULL;
 
+  bool has_actors = check_actors(x, program);
   Item end = {.value = ir_void(cx)};
   ARRAY_ADD(cx, &program->items, &end);
   Expr *e = flatten(x, block_end(&x->literals, order_body(x, program)));
   x->literals = (Block){0};
+  if (has_actors) e = actor_program(x, e);
   finish_library(x);
   return cx->errors > errors ? NULL : e;
 }

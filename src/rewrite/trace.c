@@ -105,8 +105,9 @@ static void write_source_line(Ctx *cx, GString *out, Span span) {
 static void write_loop(GString *out, const LoopReport *loop) {
   for (int i = 0; i < loop->stage_count; i++)
     g_string_append_printf(out, "%s%s", i ? " → " : "", loop->stages[i]);
-  g_string_append_printf(out, ": one loop, %s, %s, %s\n", loop->simd ? "SIMD" : "scalar",
+  g_string_append_printf(out, ": one loop, %s, %s%s, %s\n", loop->simd ? "SIMD" : "scalar",
                          loop->parallel ? "parallel" : "one thread",
+                         loop->distributed ? ", may be distributed" : "",
                          loop->builds_list ? "builds a list" : "builds no list");
 }
 
@@ -158,8 +159,9 @@ static json_t *json_details(const Note *note) {
   json_t *stages = json_array();
   for (int i = 0; i < loop->stage_count; i++)
     json_array_append_new(stages, json_text(loop->stages[i]));
-  return json_pack("{so sb sb sb}", "stages", stages, "simd", loop->simd, "parallel",
-                   loop->parallel, "builds_list", loop->builds_list);
+  return json_pack("{so sb sb sb sb}", "stages", stages, "simd", loop->simd, "parallel",
+                   loop->parallel, "distributed", loop->distributed, "builds_list",
+                   loop->builds_list);
 }
 
 static json_t *json_placed(Span span, json_t *details) {

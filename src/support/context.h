@@ -11,6 +11,7 @@ typedef struct {
   bool parallel;
   bool reassociate;
   bool debug_info;
+  bool mpi;
   const char *cpu; // NULL for this machine's
   char **disabled_rules; // ends with NULL; may be NULL
 } Options;

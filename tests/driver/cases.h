@@ -8,6 +8,7 @@ void add_build_cases(void);
 void add_run_cases(void);
 void add_rewriting_cases(void);
 void add_example_cases(void);
+void add_rank_cases(void);
 
 // Expects success, this output, and nothing on stderr.
 void expect_prints(Outcome outcome, const char *output);

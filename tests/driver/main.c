@@ -26,6 +26,7 @@ static void add_cases(void) {
   add_run_cases();
   add_rewriting_cases();
   add_example_cases();
+  add_rank_cases();
 }
 
 int main(int argc G_GNUC_UNUSED, char **argv) { return run_suite("driver", add_cases, argv + 1); }

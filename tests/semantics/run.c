@@ -47,12 +47,15 @@ static void expect_error(const Case *c, const char *what, Outcome outcome) {
                 outcome.err);
 }
 
-static void expect_outcome(const Case *c, const char *what, Outcome outcome) {
+static void expect_printed(const Case *c, const char *what, Outcome outcome) {
   expect_status(what, outcome, c->error ? 1 : 0);
   expect_text(what, outcome.out, c->output ? c->output : "");
-  if (c->error)
-    expect_error(c, what, outcome);
-  else if (!strstr(read_file(c->path), "\n; Leaves objects live: "))
+  if (c->error) expect_error(c, what, outcome);
+}
+
+static void expect_outcome(const Case *c, const char *what, Outcome outcome) {
+  expect_printed(c, what, outcome);
+  if (!c->error && !strstr(read_file(c->path), "\n; Leaves objects live: "))
     expect_part(what, outcome.err, "live objects: 0\n");
 }
 
@@ -69,6 +72,31 @@ static void build_and_run(const Case *c, const char *option, const char *const *
   }
 }
 
+// Every level's build has run in one process by now.
+static void run_on_ranks(const Case *c) {
+  static const Launch launches[] = {
+      {1, "vader", "1", NULL, false}, {2, "vader", "1", NULL, false}, {2, "tcp", "2", "1", false},
+      {4, "vader", "2", "2", false},  {4, "tcp", "1", NULL, false},
+  };
+  g_unsetenv("WEFT_STATS");
+  expect_status("compiling with --mpi", WEFT("build", "--mpi", c->path, "-o", "program"), 0);
+  for (const Launch *launch = launches; launch < launches + G_N_ELEMENTS(launches); launch++) {
+    const char *what = g_strdup_printf("%d ranks over %s", launch->ranks, launch->transport);
+    expect_printed(c, what, run_launched(*launch, WORDS("./program")));
+  }
+}
+
+static void run_actors(const Case *c) {
+  build_and_run(c, "-O2", WORDS("1", "2", "8"));
+  for (const char *const *seed = WORDS("1", "2", "3"); *seed; seed++) {
+    g_setenv("WEFT_SHUFFLE", *seed, true);
+    g_setenv("WEFT_THREADS", *seed, true);
+    expect_outcome(c, g_strconcat("WEFT_SHUFFLE=", *seed, NULL),
+                   run_program(WORDS("./program"), c->input));
+  }
+  if (has_mpi()) run_on_ranks(c);
+}
+
 START_TEST(prints_what_racket_prints) {
   const char *path = paths[_i];
   Case c = {path, read_beside(path, ".in"), read_beside(path, ".out"), read_beside(path, ".err"),
@@ -80,6 +108,7 @@ START_TEST(prints_what_racket_prints) {
   build_and_run(&c, "-O3", WORDS("2"));
   if (c.is_fusion && __builtin_cpu_supports("avx2"))
     build_and_run(&c, "--cpu=x86-64-v3", WORDS("1", "2", "7"));
+  if (g_str_has_suffix(g_path_get_dirname(path), "/actors")) run_actors(&c);
 }
 END_TEST
 

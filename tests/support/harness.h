@@ -34,6 +34,16 @@ Outcome run_program(const char *const *argv, const char *input);
 Outcome run_weft(const char *const *arguments, const char *input);
 #define WEFT(...) run_weft(WORDS(__VA_ARGS__), NULL)
 
+// A job under mpirun, which uses only this machine's shared memory ("vader") or loopback ("tcp").
+typedef struct {
+  int ranks;
+  const char *transport;
+  const char *threads, *shuffle; // WEFT_THREADS, and WEFT_SHUFFLE or NULL
+  bool is_patient; // mpirun gives the ranks of a failed job a second to end, which costs two
+} Launch;
+Outcome run_launched(Launch launch, const char *const *argv);
+static inline bool has_mpi(void) { return *MPI_LIBS; }
+
 char *read_file(const char *path); // NULL if there is none
 void write_file(const char *path, const char *text);
 

@@ -39,6 +39,20 @@ Outcome run_weft(const char *const *arguments, const char *input) {
   return run_program((const char *const *)argv, input);
 }
 
+Outcome run_launched(Launch launch, const char *const *argv) {
+  g_setenv("WEFT_THREADS", launch.threads, true);
+  g_setenv("WEFT_SHUFFLE", launch.shuffle ? launch.shuffle : "0", true);
+  g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+  const char *command = g_strdup_printf(
+      "mpirun --allow-run-as-root --oversubscribe --bind-to none -n %d --mca pml ob1 "
+      "--mca btl self,%s --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo "
+      "--mca odls_base_sigkill_timeout %d",
+      launch.ranks, launch.transport, launch.is_patient);
+  g_strv_builder_addv(builder, (const char **)g_strsplit(command, " ", -1));
+  g_strv_builder_addv(builder, (const char **)argv);
+  return run_program((const char *const *)g_strv_builder_end(builder), "");
+}
+
 char *read_file(const char *path) {
   char *text = NULL;
   g_file_get_contents(path, &text, NULL, NULL);
