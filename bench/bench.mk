@@ -1,6 +1,6 @@
 # The benchmarks, and the programs that weft is measured against. docs/benchmarks.md describes them.
 
-BENCHMARKS := pipelines shapes tasks programs costs
+BENCHMARKS := pipelines shapes tasks programs costs actors
 ROUNDS ?= 3
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)
@@ -61,3 +61,12 @@ build/bench/%/tasks-weft: bench/tasks.weft bench/harness.weft build/weft
 
 build/bench/%/sequential: bench/workloads.weft bench/harness.weft build/weft
 	$(call step,WEFT) build/weft --cpu $* --sequential -o $@ $<
+
+build/bench/%/round_trip_threads: bench/peers/round_trip_threads.c
+	$(call step,CC) gcc $(PEER_FLAGS) -pthread -o $@ $<
+
+build/bench/%/round_trip_mpi: bench/peers/round_trip_mpi.c
+	$(call step,CC) gcc $(PEER_FLAGS) $(MPI_CFLAGS) -o $@ $< $(MPI_LIBS)
+
+build/bench/%/jacobi_mpi: bench/peers/jacobi_mpi.c
+	$(call step,CC) gcc $(PEER_FLAGS) -fopenmp-simd $(MPI_CFLAGS) -o $@ $< $(MPI_LIBS)

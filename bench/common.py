@@ -22,6 +22,7 @@ class Failure(Exception):
 class Run:
     output: str
     ms: float
+    errors: str
 
 
 def parse_options(description, words):
@@ -50,7 +51,7 @@ def run(command, **environment):
         raise Failure(str(error)) from error
     if done.returncode:
         raise Failure(f"{' '.join(words)}: status {done.returncode}\n{done.stderr.strip()}")
-    return Run(done.stdout, (time.perf_counter() - start) * 1e3)
+    return Run(done.stdout, (time.perf_counter() - start) * 1e3, done.stderr)
 
 
 def best_run(rounds, command, **environment):
