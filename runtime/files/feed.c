@@ -51,6 +51,8 @@ WeftFeed *weft_feed_new(const WeftFormat *format, void *source, const char *name
   return feed;
 }
 
+void *weft_feed_source(const WeftFeed *feed) { return feed->source; }
+
 static bool fetch(WeftErrand *errand) {
   WeftPiece *piece = (WeftPiece *)errand;
   piece->is_last = !piece->feed->format->fetch(piece->feed->source, piece);
@@ -123,6 +125,9 @@ static bool advance(WeftFeed *feed, int64_t kept) {
 }
 
 static WeftValue elements_from(WeftFeed *feed, int64_t position, int64_t least) {
+  if (least > WEFT_MAX_LIST_LENGTH && feed->length > WEFT_MAX_LIST_LENGTH)
+    weft_fail("cannot read %s: its %" PRId64 " values are more than a list can hold", feed->name,
+              feed->length);
   while (feed->window_end - position < least && advance(feed, feed->window_end - position)) {
   }
   int64_t count = feed->window_end - position;
@@ -130,22 +135,16 @@ static WeftValue elements_from(WeftFeed *feed, int64_t position, int64_t least) 
   return weft_retain(weft_tagged(weft_list_tag(count, false), feed->window));
 }
 
-static WeftValue all_elements(WeftFeed *feed) {
-  if (feed->length > WEFT_MAX_LIST_LENGTH)
-    weft_fail("cannot read %s: its %" PRId64 " values are more than a list can hold", feed->name,
-              feed->length);
-  return elements_from(feed, 0, INT64_MAX);
-}
-
 // These differ only in the types that their rows in files.def give them.
 WeftValue weft_bytes_from(WeftFeed *feed, int64_t position, int64_t least) {
   return elements_from(feed, position, least);
 }
-WeftValue weft_numbers_from(WeftFeed *feed, int64_t position, int64_t least) {
+WeftValue weft_floats_from(WeftFeed *feed, int64_t position, int64_t least) {
   return elements_from(feed, position, least);
 }
-WeftValue weft_all_bytes(WeftFeed *feed) { return all_elements(feed); }
-WeftValue weft_all_numbers(WeftFeed *feed) { return all_elements(feed); }
+WeftValue weft_others_from(WeftFeed *feed, int64_t position, int64_t least) {
+  return elements_from(feed, position, least);
+}
 
 WeftArray *weft_feed_to_bytes(WeftFeed *feed) {
   while (advance(feed, feed->window_end)) {

@@ -26,6 +26,7 @@ typedef struct {
 // `name` is the file's, and lasts as long as the source. `length` is the number of elements, if
 // each piece is an array of them under the tag WEFT_VECTOR.
 WeftFeed *weft_feed_new(const WeftFormat *format, void *source, const char *name, int64_t length);
+void *weft_feed_source(const WeftFeed *feed);
 // The value of the next piece, or #f after the last.
 WeftValue weft_feed_next(WeftFeed *feed);
 

@@ -174,3 +174,7 @@ WeftFeed *weft_open_npy(WeftArray *path) {
   *source = (Source){.port = port, .header = header};
   return weft_feed_new(&format, source, port->name, header.length);
 }
+
+bool weft_npy_holds_floats(WeftFeed *feed) {
+  return ((const Source *)weft_feed_source(feed))->header.kind == 'f';
+}

@@ -77,6 +77,8 @@ static inline WeftArray *weft_narrow_string(const char *bytes, int64_t length) {
 
 WeftArray *weft_substring(WeftArray *string, int64_t start, int64_t end); // trusts its range
 int64_t weft_string_compare(WeftArray *a, WeftArray *b); // its sign is their order
+bool weft_string_has_at(WeftArray *string, int64_t at, WeftArray *part);
+int64_t weft_string_find(WeftArray *string, WeftArray *part, int64_t from);
 void weft_check_range(WeftValue text, int64_t start, int64_t end);
 WeftArray *weft_intern(WeftArray *name); // the payload of that symbol, and of that keyword
 bool weft_char_is_graphic(int64_t c);

@@ -63,6 +63,7 @@ Val emit_staging(Gen *g) {
     const Sink *sink = &kernel->sinks[i];
     if (sink->kind != SINK_STAGE) continue;
     Val buffer = load_place(g, value_place(g, parameter(g, 1), i), state_type(g, sink));
+    retain(g, var_value(g, sink->var));
     emit_push(g, NULL, buffer, var_value(g, sink->var), 1 << sink_layout(sink));
   }
   return only_value(g, ir_type(kernel->ordered));

@@ -71,4 +71,12 @@ static inline int kernel_scans(const Kernel *kernel) {
   return scans;
 }
 
+// Whether objects wait for the ordered part. Its buffers then hold a count of each.
+static inline bool kernel_stages_objects(const Kernel *kernel) {
+  for (int i = 0; i < kernel->sink_count; i++)
+    if (kernel->sinks[i].kind == SINK_STAGE && type_is_counted(kernel->sinks[i].var->type))
+      return true;
+  return false;
+}
+
 static inline bool sink_is_slot(const Sink *sink) { return sink->var->is_slot; }

@@ -29,6 +29,7 @@ static void add_prim(Footprint *footprint, const Expr *e) {
   Effects effects = prim_row(e->prim.id)->effects;
   footprint->may_end |= effects & FX_RAISE;
   if (effects & FX_IO && !footprint->effect) footprint->effect = e;
+  footprint->parses_numbers |= e->prim.id == PRIM_weft_string_to_number;
   if (e->prim.id == PRIM_STATIC_REF)
     g_hash_table_add(footprint->statics, GINT_TO_POINTER(e->prim.index));
   if (e->prim.id == PRIM_STRUCT_REF && !e->prim.info->is_mutable[e->prim.index]) return;

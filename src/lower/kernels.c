@@ -149,19 +149,31 @@ static Kernel *plan_kernel(Planner *p) {
   return kernel;
 }
 
+static bool parses_numbers(const GPtrArray *nodes, Ctx *cx) {
+  Footprint all = footprint_new(cx);
+  FOR_EACH (const Expr *, e, nodes) footprint_add(&all, e);
+  return all.parses_numbers;
+}
+
 static void plan_loop(Ctx *cx, Program *program, Expr *loop) {
   g_autoptr(GPtrArray) free = ir_free_vars(loop->loop.body);
   g_autoptr(GPtrArray) nodes = g_ptr_array_new();
   g_autoptr(GArray) sinks = g_array_new(false, false, sizeof(Sink));
   g_ptr_array_remove(free, loop->loop.index);
   list_nodes(loop->loop.body, nodes);
-  Planner p = {cx, program, loop, free, nodes, sinks, arena_map(cx), {0}};
+  // Beside reading numbers, adding them in order costs little, and suits floats and integers alike.
+  Planner p = {cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, parses_numbers(nodes, cx)};
   Kernel *kernel = plan_kernel(&p);
+  if (!kernel && p.expects_floats) {
+    g_array_set_size(sinks, 0);
+    p = (Planner){cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, false};
+    kernel = plan_kernel(&p);
+  }
   LoopReport unreported, *report = loop->loop.report ? loop->loop.report : &unreported;
   report->not_simd = report->not_parallel = p.obstacle;
   if (!kernel) return;
   Obstacle obstacle = obstacle_to_threads(&p, kernel);
-  kernel->simd = cx->options.level >= 2 && !kernel->races;
+  kernel->simd = cx->options.level >= 2 && !kernel->races && !kernel_stages_objects(kernel);
   kernel->parallel = cx->options.parallel && !obstacle.reason;
   if (obstacle.reason) report->not_parallel = obstacle;
   if (kernel->simd || kernel->parallel) loop->loop.kernel = kernel;

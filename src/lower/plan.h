@@ -8,6 +8,7 @@
 typedef struct {
   const Expr *effect; // some node that does I/O, or NULL
   bool may_end; // the program, on purpose
+  bool parses_numbers;
   bool reads_anything; // as `equal?` may
   GHashTable *reads, *writes; // place to some node that does so
   GHashTable *statics; // the indices of those that it reads
@@ -39,6 +40,7 @@ typedef struct {
   GArray *sinks;
   GHashTable *explained; // the nodes that a sink accounts for
   Obstacle obstacle; // the first reason found for running in order
+  bool expects_floats; // of numbers whose kind is not known
 } Planner;
 
 // Adds a sink for each outer slot, builder and vector whose uses fit one.

@@ -135,7 +135,6 @@ static VarSet place_let(Counter *c, Expr **e, VarSet after, bool is_tail) {
   Block block = {0};
   let->let.value = block_splice(&block, let->let.value);
   *e = block_end(&block, let);
-  if (c->kernel && c->kernel->ordered == let) c->kernel->ordered = *e; // it now starts earlier
   return needed;
 }
 
@@ -195,22 +194,40 @@ static VarSet place_join(Counter *c, Expr *e, VarSet after, bool is_tail) {
   return place(c, &e->join.scope, after, is_tail);
 }
 
+static void release_after(Counter *c, Expr **e, VarSet dead) {
+  if (!dead.count) return;
+  Block block = {0};
+  Expr *result = name_result(c, &block, *e);
+  add_releases(c, &block, dead, NULL);
+  *e = block_end(&block, result);
+}
+
+// It runs later, on objects that its buffers keep alive, so it must only borrow. A conditional that
+// always holds keeps it apart from the releases that follow.
+static VarSet place_ordered(Counter *c, Expr **e, VarSet after) {
+  Expr *part = *e, *always = ir_bool(c->cx, true);
+  Expr *never = ir_prim(c->cx, part->at, PRIM_UNREACHABLE, 0, NULL);
+  always->type = type_of(c->cx, KIND_TRUE);
+  never->type = type_of(c->cx, 0);
+  c->kernel->ordered = *e = ir_if(c->cx, part->at, always, part, never);
+  (*e)->type = ir_type(part);
+  VarSet kept = needed_throughout(c, *e, *e, after);
+  place(c, &(*e)->branch.then, kept, false);
+  release_after(c, e, set_difference(c->cx, kept, after));
+  return kept;
+}
+
 static VarSet place_for(Counter *c, Expr **place_of_loop, VarSet after) {
   Expr *e = *place_of_loop;
   VarSet kept = needed_throughout(c, e, e->loop.body, after);
   for (int i = 0; i < e->arg_count; i++) kept = set_union(c->cx, kept, roots_of(e->args[i]));
   place(&(Counter){c->cx, c->function, e->loop.kernel}, &e->loop.body, kept, false);
-  VarSet dead = set_difference(c->cx, kept, after);
-  if (dead.count) {
-    Block block = {0};
-    Expr *result = name_result(c, &block, e);
-    add_releases(c, &block, dead, NULL);
-    *place_of_loop = block_end(&block, result);
-  }
+  release_after(c, place_of_loop, set_difference(c->cx, kept, after));
   return kept;
 }
 
 static VarSet place(Counter *c, Expr **e, VarSet after, bool is_tail) {
+  if (c->kernel && c->kernel->ordered == *e) return place_ordered(c, e, after);
   switch ((*e)->kind) {
   case EXPR_CONST: return after;
   case EXPR_VAR: return place_result(c, e, after);

@@ -75,9 +75,7 @@ static bool can_be_cut(const Planner *p, Expr *e) {
   if (!says_nothing(ir_type(e)) || g_hash_table_contains(labels, NULL)) return false;
   g_autoptr(GPtrArray) free = ir_free_vars(e);
   FOR_EACH (Var *, var, free) {
-    // A counted value would have to stay alive while it waits.
-    bool is_inner = !g_ptr_array_find(p->free, var, NULL);
-    if (is_inner && (var->is_slot || type_is_counted(var->type))) return false;
+    if (var->is_slot && !g_ptr_array_find(p->free, var, NULL)) return false;
   }
   return true;
 }
@@ -93,6 +91,15 @@ static Expr *find_cut(const Planner *p, Expr *e, GHashTable *ordered) {
 
 static void add_node(Expr *e, void *nodes) { g_hash_table_add(nodes, e); }
 
+static bool changes_what_waits(const Planner *p, Expr *cut, const Footprint *early) {
+  GHashTable *places = arena_map(p->cx);
+  g_autoptr(GPtrArray) free = ir_free_vars(cut);
+  FOR_EACH (const Var *, var, free) {
+    if (!g_ptr_array_find(p->free, var, NULL)) add_reachable(p->program, places, var->type);
+  }
+  return first_access(early->writes, places);
+}
+
 // The early part runs ahead, so it must not read what the ordered part writes, nor risk running for
 // ever on an index that the program would not have lived to reach.
 static bool are_independent(const Planner *p, Expr *cut, bool is_bounded) {
@@ -105,7 +112,7 @@ static bool are_independent(const Planner *p, Expr *cut, bool is_bounded) {
   }
   if (late.may_end && !is_bounded) return false;
   if (early.reads_anything && g_hash_table_size(late.writes)) return false;
-  return !first_access(early.reads, late.writes);
+  return !first_access(early.reads, late.writes) && !changes_what_waits(p, cut, &early);
 }
 
 static void add_sinks(Planner *p, Expr *cut) {

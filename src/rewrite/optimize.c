@@ -6,6 +6,7 @@
 #include "rewrite/shape.h"
 #include "rewrite/simplify.h"
 #include "rewrite/survey.h"
+#include "rewrite/versions.h"
 
 enum { MAX_ROUNDS = 6, BASE_FIRINGS = 10000, FIRINGS_PER_NODE = 50 };
 
@@ -81,7 +82,7 @@ static Expr *optimize_function(Ctx *cx, Var *function) {
 }
 
 Expr *inline_streams(Ctx *cx, Expr *program) {
-  program = simplify(cx, program, INLINE_STREAMS);
+  program = version_by_element_type(cx, simplify(cx, program, INLINE_STREAMS));
   Reached reached = {arena_map(cx), arena_list(cx)};
   ir_walk(program, note_function, &reached);
   FOR_EACH (Var *, function, reached.functions) {

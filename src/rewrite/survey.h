@@ -29,7 +29,8 @@ typedef enum { EAGER_NORMAL, EAGER_FAVOURED, EAGER_HOT, EAGER_LEVELS } Eagerness
 // What inlining a clause would add to a function.
 typedef struct {
   bool known;
-  bool has_pipeline, allocates, does_io;
+  bool has_pipeline, allocates;
+  bool is_source_or_sink; // it has the runtime make a list, or does I/O
   int nodes;
 } Weight;
 

@@ -41,7 +41,7 @@ static int callee_nodes(Scale *scale, const Expr *callee, int argument_count) {
     return scale->eagerness == EAGER_HOT && closure_of(callee) ? TOO_HEAVY : CALL_WEIGHT;
   Weight weight = callee_weight(scale->s, callee, clause, scale->eagerness);
   if (is_stage) {
-    if (lambda->role == ROLE_OPERATION && !is_recursive && !weight.does_io &&
+    if (lambda->role == ROLE_OPERATION && !is_recursive && !weight.is_source_or_sink &&
         weight.nodes <= weight_limits[EAGER_NORMAL])
       return weight.nodes;
     scale->weight.has_pipeline = true;
@@ -72,7 +72,8 @@ static bool is_local_state(PrimId id) { return id == PRIM_BOX || id == PRIM_BUIL
 static int prim_nodes(Scale *scale, const Expr *e) {
   Effects effects = prim_row(e->prim.id)->effects;
   scale->weight.allocates |= effects & FX_NEW && !is_local_state(e->prim.id);
-  scale->weight.does_io |= effects & FX_IO;
+  scale->weight.is_source_or_sink |=
+      effects & FX_IO || g_str_has_prefix(prim_row(e->prim.id)->result, "list<");
   bool is_scalar = e->prim.id == PRIM_BUILDER || (effects & FX_IO && e->prim.id != PRIM_BLACK_BOX);
   if (scale->eagerness == EAGER_HOT && is_scalar) return TOO_HEAVY;
   return e->prim.id == PRIM_IS ? 0 : 1; // inference settles most of these
