@@ -6,7 +6,7 @@ objects_of = $(patsubst %.c,build/%.o,$(wildcard $(1)))
 # The paths in $(2) that go on, after $(1), with a word of ONLY; without ONLY, all of them.
 chosen = $(filter $(or $(foreach start,$(ONLY),$(1)$(start)%),%),$(2))
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/*.c))
-SUITES := semantics rewrite driver random
+SUITES := semantics rewrite driver random programs
 
 .PHONY: test test-unit $(SUITES:%=test-%) names lint format
 

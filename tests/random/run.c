@@ -14,11 +14,6 @@ typedef struct {
   const char *error; // NULL if it succeeded
 } Result;
 
-static int setting(const char *name, int fallback) {
-  const char *text = g_getenv(name);
-  return text && *text ? (int)g_ascii_strtoll(text, NULL, 10) : fallback;
-}
-
 // A failure ends the program, which is then started again from the next pipeline.
 static void run_all(const char *level, Result *results) {
   expect_status(level, WEFT("build", level, "random.weft", "-o", "random"), 0);
@@ -50,16 +45,14 @@ static void describe(GString *report, const char *level, Result result) {
 }
 
 START_TEST(levels_agree) {
-  GRand *random = g_rand_new_with_seed_array((guint32[]){setting("SEED", 1), _i}, 2);
+  GRand *random = seeded_random(_i);
   Pipeline pipelines[PER_PROGRAM];
   GString *program = g_string_new(pipeline_preamble);
   for (int i = 0; i < PER_PROGRAM; i++) {
     pipelines[i] = random_pipeline(random);
     g_string_append_printf(program, "(run %d %s)\n", i, pipelines[i].text);
   }
-  write_file("random.weft", program->str);
-  if (g_getenv("KEEP"))
-    write_file(g_strdup_printf("%s/%d.weft", g_getenv("KEEP"), _i), program->str);
+  write_random_program(_i, program->str);
 
   Result reference[PER_PROGRAM], optimised[PER_PROGRAM];
   run_all("-O0", reference);

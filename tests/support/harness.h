@@ -51,3 +51,9 @@ void write_file(const char *path, const char *text);
 void expect_status(const char *what, Outcome outcome, int status);
 void expect_text(const char *what, const char *actual, const char *expected);
 void expect_part(const char *what, const char *text, const char *part);
+
+// ---- Random programs (random.c) ----
+
+int setting(const char *name, int fallback); // an integer from the environment
+GRand *seeded_random(int index); // depends only on SEED and `index`
+void write_random_program(int index, const char *text); // as random.weft, and as KEEP/INDEX.weft
