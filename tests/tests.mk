@@ -8,7 +8,7 @@ chosen = $(filter $(or $(foreach start,$(ONLY),$(1)$(start)%),%),$(2))
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/*.c))
 SUITES := semantics rewrite driver random programs
 
-.PHONY: test test-unit $(SUITES:%=test-%) names lint format
+.PHONY: test test-unit $(SUITES:%=test-%) search names lint format
 
 # Each suite uses every core, so they take turns.
 test: build/weft $(UNIT_TESTS) $(SUITES:%=build/tests/%/run)
@@ -19,6 +19,13 @@ $(SUITES:%=test-%): test-%: build/tests/%/run build/weft
 
 test-unit: $(call chosen,build/tests/unit/,$(UNIT_TESTS))
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+# Needs Racket. The seed is printed, so that a failure can be repeated.
+search: SEED := $(shell date +%s)
+search:
+	@echo SEED=$(SEED)
+	@$(MAKE) --no-print-directory -j1 test-programs test-random \
+	  SEED=$(SEED) PROGRAMS=2000 PIPELINES=20000 RACKET=racket
 
 names: build/tests/unit/prelude
 	$< --write-names

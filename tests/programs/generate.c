@@ -134,32 +134,15 @@ static void fill(Generator *g, Instance *instance, const char *template, int siz
   int outer = g->scope_size, share = 2 * size / MAX(count_holes(template), 2);
   for (const char *next = template; *next; next++) {
     switch (*next) {
-    case '@':
-      write_expression(g, resolve(instance, *++next), below(g, MAX(share, 1)));
-      break;
-    case '%':
-      declare(g, instance, resolve(instance, *++next));
-      break;
-    case '$':
-      write_name(g, &instance->declared[*++next - '1']);
-      break;
-    case '&':
-      write_name(g, pick_variable(g, resolve(instance, *++next), true));
-      break;
-    case '|':
-      reveal(g, instance);
-      break;
-    case ';':
-      g->scope_size = outer;
-      break;
-    case '^':
-      g->first_callable = g->scope_size;
-      break;
-    case 'N':
-      g_string_append_printf(g->text, "%d", below(g, 5));
-      break;
-    default:
-      g_string_append_c(g->text, *next);
+    case '@': write_expression(g, resolve(instance, *++next), below(g, MAX(share, 1))); break;
+    case '%': declare(g, instance, resolve(instance, *++next)); break;
+    case '$': write_name(g, &instance->declared[*++next - '1']); break;
+    case '&': write_name(g, pick_variable(g, resolve(instance, *++next), true)); break;
+    case '|': reveal(g, instance); break;
+    case ';': g->scope_size = outer; break;
+    case '^': g->first_callable = g->scope_size; break;
+    case 'N': g_string_append_printf(g->text, "%d", below(g, 5)); break;
+    default: g_string_append_c(g->text, *next);
     }
   }
 }
