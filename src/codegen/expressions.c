@@ -63,6 +63,11 @@ static Val values_to_list(Gen *g, Val v, const Type *type) {
   return merge_end(g, &merge);
 }
 
+// The wrong number of values is no fault of the function or variable that gave them.
+static const Origin *without_name(Ctx *cx, const Origin *at) {
+  return at ? arena_copy(cx, &(Origin){.span = at->span}, sizeof *at) : NULL;
+}
+
 // Returns false if `v` cannot have as many values as there are variables.
 static bool bind_values(Gen *g, const Expr *let, Val v) {
   const Params *params = let->let.params;
@@ -74,7 +79,7 @@ static bool bind_values(Gen *g, const Expr *let, Val v) {
   if (params->count != 1 || (v.type->kinds & KIND_VALUES && !(types[0]->kinds & KIND_VALUES))) {
     Ref count = value_count(g, v);
     BasicBlock passed = unless(g, compare_with(g, LLVMIntEQ, count, params->count));
-    report_failure(g, let->let.value->at, "weft_fail_values",
+    report_failure(g, without_name(g->cx, let->let.value->at), "weft_fail_values",
                    REFS(like(count, params->count), count));
     enter(g, passed);
   }

@@ -85,8 +85,13 @@ static void clone_child(Expr **child, void *data) {
   Expr *e = *child = COPY(c, *child, 1);
   e->args = COPY(c, e->args, e->arg_count);
   if (!e->at) e->at = c->at;
+  bool passes_callee = e->kind == EXPR_CALL && e->arg_count && e->args[0]->kind == EXPR_VAR &&
+                       g_hash_table_contains(c->renames, e->args[0]->var);
   own_parts(c, e);
   ir_children(e, clone_child, c);
+  // A library function that is passed as a value fails under its own name.
+  if (passes_callee && e->args[0]->kind == EXPR_VAR && e->args[0]->var->library)
+    e->at = e->args[0]->at;
   if (e->kind == EXPR_LET && ir_let_var(e)) ir_let_var(e)->value = e->let.value;
 }
 

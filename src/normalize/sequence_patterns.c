@@ -106,7 +106,7 @@ void match_vector(Matcher *m, Syntax pattern, Syntax value) {
   Expander *x = m->x;
   Span span = pattern->span;
   SyntaxList items = syntax_items(pattern, 1);
-  add_test(m, syntax(x, span, "(%is? vector ~)", value));
+  add_test(m, syntax(x, span, "(vector? ~)", value));
   if (has_ellipsis(items)) {
     match_list(m, span, items, NULL, add_value(m, syntax(x, span, "(vector->list ~)", value)));
     return;

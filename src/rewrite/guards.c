@@ -191,6 +191,18 @@ static bool is_collected(G_GNUC_UNUSED Engine *engine, G_GNUC_UNUSED Match *matc
   return role == ROLE_SINK || role == ROLE_OPERATION;
 }
 
+static bool calls(const Expr *e, const char *name) {
+  return library_callee(e) && g_str_equal(e->args[0]->var->name, name);
+}
+
+// `append` and `drop` end with whatever their last list ends with.
+static bool is_proper(Engine *engine, Match *match, Expr *stream) {
+  const Expr *call = evident_value(stream);
+  if (calls(call, "%stream-append") || calls(call, "%stream-drop"))
+    return is_proper(engine, match, call->args[2]);
+  return !calls(call, "%stream");
+}
+
 static const struct {
   const char *name;
   Guard *holds;
@@ -202,6 +214,7 @@ static const struct {
     {"integer-constant?", is_integer},
     {"collected?", is_collected},
     {"constant?", is_constant},
+    {"proper?", is_proper},
 };
 
 Guard *guard_named(const char *name) {

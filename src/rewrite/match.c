@@ -129,7 +129,8 @@ static void remove_absorbed(Engine *engine, const Match *match) {
 }
 
 static void note_work(Expr *e, void *needs_simplifying) {
-  *(bool *)needs_simplifying |= e->kind == EXPR_CALL && !library_callee(e);
+  *(bool *)needs_simplifying |=
+      (e->kind == EXPR_CALL && !library_callee(e)) || ir_is_prim(e, PRIM_CHECK);
 }
 
 static Expr *fire(Engine *engine, Match *match) {
