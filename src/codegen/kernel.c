@@ -160,7 +160,7 @@ static bool recurs(const Gen *g, const Kernel *kernel) {
 }
 
 static bool has_effects(const Kernel *kernel) {
-  return kernel->races || (kernel->sink_count && kernel->sinks[0].kind == SINK_STORE);
+  return kernel->races || kernel_has(kernel, SINK_STORE);
 }
 
 static bool spreads(const Gen *g, const Kernel *kernel) {
@@ -174,7 +174,8 @@ static uint32_t loop_flags(const Gen *g, const KernelCode *code, const VectorCod
          (code->loop->loop.threading == THREADS_ALWAYS ? WEFT_LOOP_EAGER : 0) |
          (kernel->regroups_floats && kernel->parallel ? WEFT_LOOP_FIXED : 0) |
          (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
-         (kernel->ordered ? WEFT_LOOP_STAGED : 0) | (has_effects(kernel) ? WEFT_LOOP_STORES : 0) |
+         (kernel->ordered ? WEFT_LOOP_STAGED : 0) |
+         (has_effects(kernel) && !kernel_has(kernel, SINK_FOLD) ? WEFT_LOOP_STORES : 0) |
          (spreads(g, kernel) ? WEFT_LOOP_SPREADS : 0) | (vector->resumes ? WEFT_LOOP_RESUMES : 0) |
          (recurs(g, kernel) ? WEFT_LOOP_RECURS : 0) | counting_flags(code);
 }

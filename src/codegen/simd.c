@@ -81,14 +81,13 @@ static void emit_vector_loop(Simd *s, Ref count) {
   BasicBlock before = current_block(g), head = new_block(g), done = new_block(g);
   continue_in(g, head);
   Ref position = phi(g, start, before), next = emit_iteration(s, position, end, count);
-  if (sinks_can_resume(kernel) || kernel->may_stop) {
+  bool commits = sinks_can_resume(kernel) || kernel_has(kernel, SINK_STORE);
+  if (commits || kernel->may_stop) {
     test_flags(s);
     clear_flags(s);
   }
-  if (sinks_can_resume(kernel)) {
-    finish_iteration(s);
-    store(g, next, reached, MEMORY_ANY);
-  }
+  if (commits) finish_iteration(s);
+  if (sinks_can_resume(kernel)) store(g, next, reached, MEMORY_ANY);
   Ref goes_on = compare(g, LLVMIntSLT, next, end);
   if (s->plan.refills)
     goes_on = either(g, goes_on, any_lane(s, wide_load(s, s->masks, s->waiting)));

@@ -27,6 +27,7 @@ typedef struct {
   bool is_dense; // a builder that every iteration pushes to once
   bool is_exact; // a fold that may regroup only as long as it meets no float
   bool seeks_largest;
+  bool is_updated; // a vector whose elements are read before they are set
 } Sink;
 
 typedef struct Kernel {
@@ -63,6 +64,12 @@ static inline const Sink *kernel_sink(const Kernel *kernel, const Expr *atom) {
   for (int i = 0; atom->kind == EXPR_VAR && i < kernel->sink_count; i++)
     if (kernel->sinks[i].var == atom->var) return &kernel->sinks[i];
   return NULL;
+}
+
+static inline bool kernel_has(const Kernel *kernel, SinkKind kind) {
+  for (int i = 0; i < kernel->sink_count; i++)
+    if (kernel->sinks[i].kind == kind) return true;
+  return false;
 }
 
 static inline int kernel_scans(const Kernel *kernel) {

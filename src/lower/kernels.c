@@ -27,7 +27,9 @@ static bool stores_are_apart(const Planner *p, const Kernel *kernel) {
   GHashTable *stored = arena_map(p->cx);
   for (guint i = 0; i < p->sinks->len; i++) {
     const Sink *sink = &g_array_index(p->sinks, Sink, i);
-    if (sink->kind != SINK_STORE) return false;
+    // A fold may have to run its indices again, which does no harm if that stores the same values.
+    if (sink->kind == SINK_FOLD) continue;
+    if (sink->kind != SINK_STORE || (sink->is_updated && has_sink(p, SINK_FOLD))) return false;
     for (int j = 0; j < sink->var->type->site_count; j++)
       g_hash_table_add(stored, sink->var->type->sites[j]);
   }

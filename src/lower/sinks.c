@@ -262,7 +262,7 @@ static bool find_store(Planner *p, Var *vector, const Uses *uses) {
     if (read->prim.id != PRIM_VECTOR_REF || !is_var(read->args[1], write->args[1]->var))
       return false;
   }
-  add_sink(p, (Sink){SINK_STORE, vector, .step = write}, uses);
+  add_sink(p, (Sink){SINK_STORE, vector, .step = write, .is_updated = uses->reads->len}, uses);
   return true;
 }
 
