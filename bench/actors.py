@@ -76,7 +76,7 @@ def text_file():
 
 def pipeline_commands():
     text = text_file()
-    return {"Collatz steps below 30,000,000": [program("bench/actors/collatz")],
+    return {"Collatz steps below 100,000,000": [program("bench/actors/collatz")],
             f"summary of {text.stat().st_size / 1e6:.0f} MB of text":
                 [program("bench/actors/summary"), text]}
 

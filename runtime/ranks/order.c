@@ -48,11 +48,10 @@ static void write_run(WeftWriter *packet, const WeftRun *run, const WeftBatch *b
   const WeftLoop *loop = run->loop;
   weft_write_word(packet, (intptr_t)loop);
   weft_write_word(packet, run->site);
-  int batch_input = -1;
   for (int i = 0; i < loop->input_count; i++) {
-    bool is_batch = batch && weft_as_batch(run->inputs[i]) == batch;
-    weft_write_value(packet, is_batch ? weft_false() : run->inputs[i]);
-    if (is_batch) batch_input = i;
+    WeftInputRole role = weft_role_of(run->inputs[i], batch);
+    weft_write_word(packet, role);
+    weft_write_value(packet, role == WEFT_INPUT_FIXED ? run->inputs[i] : weft_false());
   }
   for (int i = 0; i < loop->sink_count; i++) {
     weft_write_value(packet, run->state[loop->sink_count + i]);
@@ -60,7 +59,7 @@ static void write_run(WeftWriter *packet, const WeftRun *run, const WeftBatch *b
     weft_write_word(packet, weft_layout(run->state[i].array));
     weft_write_word(packet, loop->sinks[i] == WEFT_SINK_TALLY ? run->state[i].array->length : 0);
   }
-  weft_write_word(packet, batch_input);
+  weft_write_word(packet, batch != NULL);
   if (batch) write_file(packet, &batch->file);
 }
 

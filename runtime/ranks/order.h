@@ -24,6 +24,14 @@ typedef struct {
 
 typedef struct WeftOrder WeftOrder;
 
+// What an input of a kernel is, as it runs on one batch of a file after another.
+typedef enum { WEFT_INPUT_FIXED, WEFT_INPUT_BATCH, WEFT_INPUT_LENGTH } WeftInputRole;
+
+static inline WeftInputRole weft_role_of(WeftValue input, const WeftBatch *batch) {
+  if (batch && weft_as_batch(input) == batch) return WEFT_INPUT_BATCH;
+  return batch && weft_eq(input, weft_int(batch->length)) ? WEFT_INPUT_LENGTH : WEFT_INPUT_FIXED;
+}
+
 // ---- order.c, on rank 0 ----
 
 // The share of this number; false if there is none.
@@ -33,7 +41,7 @@ typedef struct {
   WeftDealer *deal;
   void *data;
   float ticks; // that the whole job would take here
-  const WeftBatch *batch; // the input that each share replaces, or NULL
+  const WeftBatch *batch; // that the kernel is running on, if the shares are later ones; or NULL
 } WeftTerms;
 
 // NULL if its inputs cannot travel, or would take too long to.
@@ -47,6 +55,13 @@ bool weft_order_merge(const WeftOrder *order, WeftRun *run, WeftResult *result);
 // ---- spread.c, on rank 0 ----
 
 WeftSpreading weft_spread(WeftRun *run, int64_t start, int64_t count);
+float weft_ticks_here(const WeftRun *run, int64_t count); // on all of this rank's threads
+bool weft_repays_spreading(const WeftRun *run, int64_t count);
+int64_t weft_fewest_in_share(const WeftRun *run);
+
+// ---- spread_lines.c, on rank 0 ----
+
+WeftSpreading weft_spread_batch(WeftRun *run, const WeftBatch *batch, int64_t count);
 
 // ---- shares.c ----
 

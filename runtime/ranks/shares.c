@@ -14,7 +14,8 @@ typedef struct Job {
   atomic_bool is_closed;
   WeftRun run;
   WeftWriter known; // has noted the objects of the inputs
-  int batch_input; // negative unless the shares are of a file
+  uint8_t *roles; // a WeftInputRole for each input
+  bool is_of_file;
   WeftLinesFile file; // its descriptor is negative if this rank does not see the same file
   WeftValue values[]; // the inputs, the state and the seeds
 } Job;
@@ -78,10 +79,14 @@ void weft_on_order(int source, WeftReader *reader) {
                .run = {loop, job->values, job->values + loop->input_count, .is_flat = true,
                        .is_shared = !(loop->flags & WEFT_LOOP_COUNTS)}};
   job->run.site = weft_read_word(reader);
-  for (int i = 0; i < loop->input_count; i++) job->values[i] = weft_read_value(reader);
+  job->roles = weft_reallocate(NULL, loop->input_count);
+  for (int i = 0; i < loop->input_count; i++) {
+    job->roles[i] = weft_read_word(reader);
+    job->values[i] = weft_read_value(reader);
+  }
   read_sinks(reader, &job->run);
-  job->batch_input = (int)weft_read_word(reader);
-  if (job->batch_input >= 0) read_file(reader, &job->file);
+  job->is_of_file = weft_read_word(reader);
+  if (job->is_of_file) read_file(reader, &job->file);
   for (size_t i = 0; i < reader->notes.count; i++)
     weft_writer_note(&job->known, reader->notes.values[i]);
   LIST_INSERT_HEAD(&jobs, job, link);
@@ -89,8 +94,9 @@ void weft_on_order(int source, WeftReader *reader) {
 
 static void free_job(Job *job) {
   for (int i = 0; i < value_count(job->run.loop); i++) weft_release(job->values[i]);
-  if (job->batch_input >= 0 && job->file.descriptor >= 0) close(job->file.descriptor);
+  if (job->is_of_file && job->file.descriptor >= 0) close(job->file.descriptor);
   weft_writer_end(&job->known);
+  free(job->roles);
   free(job);
 }
 
@@ -147,9 +153,15 @@ static WeftStretch run_window(WeftWriter *packet, Job *job, int64_t window) {
   WeftBatch *batch = weft_batch_in_window(&job->file, window);
   weft_fill_batch(batch);
   WeftStretch stretch = {.end = batch->length};
-  weft_release(run->inputs[job->batch_input]);
-  weft_share(run->inputs[job->batch_input] = weft_tagged(WEFT_HANDLE, batch));
-  run->inputs[loop->input_count - 1] = weft_int(stretch.end);
+  WeftValue handle = weft_tagged(WEFT_HANDLE, batch);
+  weft_share(handle);
+  for (int i = 0; i < loop->input_count; i++) {
+    if (job->roles[i] == WEFT_INPUT_FIXED) continue;
+    weft_release(run->inputs[i]);
+    run->inputs[i] =
+        job->roles[i] == WEFT_INPUT_BATCH ? weft_retain(handle) : weft_int(stretch.end);
+  }
+  weft_release(handle);
   if (!stretch.end) return stretch;
   stretch.grain = loop->flags & WEFT_LOOP_FIXED ? weft_fixed_grain(loop, stretch.end)
                                                 : weft_grain_of_share(loop, stretch.end);
@@ -168,7 +180,7 @@ static void do_share(const Chore *chore) {
   size_t head_start = packet.bytes.size;
   weft_text_add(&packet.bytes, &head, sizeof head);
   weft_site = job->run.site;
-  if (job->batch_input < 0)
+  if (!job->is_of_file)
     write_partials(&packet, &job->run, chore->stretch);
   else
     head.stretch = run_window(&packet, job, chore->stretch.start);

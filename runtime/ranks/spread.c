@@ -31,16 +31,17 @@ static float ticks_to_return(const WeftRun *run) {
   return ticks;
 }
 
-static float ticks_here(const WeftRun *run, int64_t count) {
+float weft_ticks_here(const WeftRun *run, int64_t count) {
   return run->ticks * (float)count / (float)weft_thread_count();
 }
 
-static bool repays_spreading(const WeftRun *run, int64_t count) {
-  return ticks_here(run, count) >= LONG_LOOP_TICKS && ticks_here(run, 1) >= ticks_to_return(run);
+bool weft_repays_spreading(const WeftRun *run, int64_t count) {
+  return weft_ticks_here(run, count) >= LONG_LOOP_TICKS &&
+         weft_ticks_here(run, 1) >= ticks_to_return(run);
 }
 
 // A tally comes back whole from every piece.
-static int64_t fewest_in_share(const WeftRun *run) {
+int64_t weft_fewest_in_share(const WeftRun *run) {
   return weft_bins_of(run) * INDICES_PER_BIN * weft_thread_count();
 }
 
@@ -65,9 +66,9 @@ static Range cut_range(const WeftRun *run, int64_t start, int64_t count) {
   int64_t length = left / ((int64_t)SHARES_PER_RANK * weft_rank_count);
   // Work past an exit is wasted, so a search has short shares however far it may go.
   if (loop->flags & WEFT_LOOP_STOPS) length = 0;
-  length = most(length, (int64_t)(SHORTEST_SHARE_TICKS / ticks_here(run, 1)));
+  length = most(length, (int64_t)(SHORTEST_SHARE_TICKS / weft_ticks_here(run, 1)));
   if (ticks_to_return(run) > 0) length = least(length, LONGEST_BUFFERED_SHARE * threads);
-  length = most(length, most(threads, fewest_in_share(run)));
+  length = most(length, most(threads, weft_fewest_in_share(run)));
   int64_t grain = loop->flags & WEFT_LOOP_FIXED ? weft_fixed_grain(loop, count)
                                                 : weft_grain_of_share(loop, length);
   return (Range){start, count, most(threads, length / grain) * grain, grain};
@@ -79,10 +80,11 @@ static WeftSpreading spread_range(WeftRun *run, int64_t start, int64_t count) {
   if ((run->loop->flags & (WEFT_LOOP_STAGED | WEFT_LOOP_BOUNDED)) == WEFT_LOOP_STAGED &&
       start < range.length)
     return WEFT_STAYED;
-  WeftOrder *order = range.length < count - start
-                         ? weft_order_open(run, (WeftTerms){deal_range, &range,
-                                                            ticks_here(run, count - start), NULL})
-                         : NULL;
+  WeftOrder *order =
+      range.length < count - start
+          ? weft_order_open(
+                run, (WeftTerms){deal_range, &range, weft_ticks_here(run, count - start), NULL})
+          : NULL;
   run->stays = !order;
   if (!order) return WEFT_STAYED;
   bool finished = true;
@@ -93,102 +95,6 @@ static WeftSpreading spread_range(WeftRun *run, int64_t start, int64_t count) {
   }
   weft_order_close(order);
   return finished ? WEFT_SPREAD_AND_FINISHED : WEFT_SPREAD_AND_STOPPED;
-}
-
-// ---- Files of lines ----
-//
-// A pipeline over a file runs its kernel once for each batch. Once that has proved slow, the rest
-// of the batches come from here. One that another rank has run is empty but for its length: the
-// kernel then takes that rank's result, and anything else that looks inside has it read after all.
-
-typedef struct {
-  WeftSupplier supplier;
-  WeftOrder *order; // NULL once the kernel has been run on other inputs
-  const WeftLoop *loop;
-  WeftLinesFile file;
-  int64_t first_window, supplied;
-  WeftResult *result; // for the latest batch
-  WeftValue values[]; // the inputs and the seeds that the order was opened with
-} Lines;
-
-static bool deal_window(void *data, int64_t number, WeftStretch *stretch) {
-  const Lines *lines = data;
-  *stretch = (WeftStretch){.start = lines->first_window + number};
-  return stretch->start < weft_window_count(&lines->file);
-}
-
-static WeftValue supply_batch(WeftSupplier *supplier) {
-  Lines *lines = (Lines *)supplier;
-  WeftStretch window;
-  free(lines->result);
-  lines->result = NULL;
-  if (!deal_window(lines, lines->supplied, &window)) return weft_false();
-  if (lines->order) lines->result = weft_order_collect(lines->order, lines->supplied);
-  lines->supplied++;
-  WeftBatch *batch = weft_batch_in_window(&lines->file, window.start);
-  batch->supplier = supplier;
-  if (lines->result && lines->result->stretch.end >= 0)
-    batch->length = lines->result->stretch.end;
-  else
-    weft_fill_batch(batch);
-  return weft_tagged(WEFT_HANDLE, batch);
-}
-
-static int value_count(const WeftLoop *loop) { return loop->input_count + loop->sink_count; }
-
-// The batch, and the count that goes with it, are given as #f.
-static WeftValue constant_value(const WeftRun *run, int index) {
-  const WeftLoop *loop = run->loop;
-  if (index >= loop->input_count) return run->state[loop->sink_count + index - loop->input_count];
-  bool varies = index == loop->input_count - 1 || weft_as_batch(run->inputs[index]);
-  return varies ? weft_false() : run->inputs[index];
-}
-
-static void close_lines(WeftSupplier *supplier) {
-  Lines *lines = (Lines *)supplier;
-  if (lines->order) weft_order_close(lines->order);
-  for (int i = 0; i < value_count(lines->loop); i++) weft_release(lines->values[i]);
-  free(lines->result);
-  free(lines);
-}
-
-static void take_over_file(const WeftRun *run, const WeftBatch *batch) {
-  const WeftLoop *loop = run->loop;
-  int64_t lines_left = (weft_window_count(&batch->file) - batch->window - 1) * batch->length;
-  if (!repays_spreading(run, lines_left) || fewest_in_share(run) > batch->length ||
-      !weft_is_same_lines_file(&batch->file))
-    return;
-  Lines *lines = weft_reallocate(NULL, sizeof *lines + value_count(loop) * sizeof(WeftValue));
-  *lines =
-      (Lines){{supply_batch, close_lines}, NULL, loop, batch->file, batch->window + 1, 0, NULL};
-  for (int i = 0; i < value_count(loop); i++)
-    lines->values[i] = weft_retain(constant_value(run, i));
-  lines->order =
-      weft_order_open(run, (WeftTerms){deal_window, lines, ticks_here(run, lines_left), batch});
-  weft_feed_hand_over(batch->feed, &lines->supplier);
-}
-
-static bool has_ordered_inputs(const Lines *lines, const WeftRun *run) {
-  for (int i = 0; i < value_count(run->loop); i++)
-    if (!weft_eq(lines->values[i], constant_value(run, i))) return false;
-  return true;
-}
-
-static WeftSpreading spread_batch(WeftRun *run, const WeftBatch *batch, int64_t count) {
-  Lines *lines = (Lines *)batch->supplier;
-  run->stays = true;
-  if (count != batch->length) return WEFT_STAYED;
-  if (batch->feed && !weft_feed_is_handed_over(batch->feed)) take_over_file(run, batch);
-  if (!lines || !lines->order || lines->loop != run->loop) return WEFT_STAYED;
-  if (!has_ordered_inputs(lines, run)) {
-    weft_order_close(lines->order);
-    lines->order = NULL;
-  }
-  WeftResult *result = lines->result;
-  if (!lines->order || !result || result->stretch.end != count) return WEFT_STAYED;
-  lines->result = NULL;
-  return weft_order_merge(lines->order, run, result) ? WEFT_SPREAD_AND_FINISHED
-                                                     : WEFT_SPREAD_AND_STOPPED;
 }
 
 // ---- The choice ----
@@ -203,7 +109,7 @@ WeftSpreading weft_spread(WeftRun *run, int64_t start, int64_t count) {
   if (weft_rank || !run->is_flat || !is_outermost()) return WEFT_STAYED;
   for (int i = 0; i < run->loop->input_count; i++) {
     const WeftBatch *batch = weft_as_batch(run->inputs[i]);
-    if (batch) return spread_batch(run, batch, count);
+    if (batch) return weft_spread_batch(run, batch, count);
   }
-  return repays_spreading(run, count - start) ? spread_range(run, start, count) : WEFT_STAYED;
+  return weft_repays_spreading(run, count - start) ? spread_range(run, start, count) : WEFT_STAYED;
 }

@@ -20,8 +20,8 @@ static int count_of(const char *text, const char *part) {
   return (int)g_strv_length(g_strsplit(text, part, -1)) - 1;
 }
 
-static long packets_from_first_rank(Outcome outcome) {
-  const char *label = "rank 0 sent: ";
+static long packets_from(int rank, Outcome outcome) {
+  const char *label = g_strdup_printf("rank %d sent: ", rank);
   expect_part("stderr", outcome.err, label);
   return strtol(strstr(outcome.err, label) + strlen(label), NULL, 10);
 }
@@ -38,7 +38,7 @@ static Outcome expect_spread_alike(const char *path) {
     expect_text("stdout", spread.out, alone.out);
     ck_assert_int_eq(count_of(spread.err, ": error: "), alone.status);
     expect_part("stderr", spread.err, alone.err);
-    if (i == 0) ck_assert_int_gt(packets_from_first_rank(spread), 10);
+    if (i == 0) ck_assert_int_gt(packets_from(1, spread), 0);
   }
   return alone;
 }
@@ -58,7 +58,7 @@ START_TEST(ranks_leave_a_short_loop_alone) {
   g_setenv("WEFT_STATS", "1", true);
   Outcome outcome = run_launched(two_ranks, WORDS("./program"));
   expect_text("stdout", outcome.out, "332833500\n");
-  ck_assert_int_eq(packets_from_first_rank(outcome), 1); // the end of the job
+  ck_assert_int_eq(packets_from(0, outcome), 1); // the end of the job
 }
 END_TEST
 
