@@ -167,6 +167,9 @@ Val emit_racing_prim(Gen *g, const Expr *e, Val *args);
 Val emit_atom(Gen *g, const Expr *atom);
 Val emit_value(Gen *g, const Expr *e);
 void emit_body(Gen *g, const Expr *body, Merge *result);
+Merge merge_for_label(Gen *g, const Label *label);
+// Goes on at the start of the label's body, unless nothing has jumped there.
+bool enter_label(Gen *g, const Label *label, Merge *target);
 void bind_var(Gen *g, const Var *var, Val v);
 Val var_value(Gen *g, const Var *var);
 bool is_bound(Gen *g, const Var *var);
@@ -203,5 +206,9 @@ const Expr *emit_long_chain(Gen *g, const Expr *e);
 
 // Runs the loop's body for the indices from `start` below `end`, and gives whether it finished.
 Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end);
+// The same by way of a sieve (sieve.c), for a loop that always finishes; false if that does not
+// suit.
+bool emit_sifted_loop(Gen *g, const Expr *loop, Ref start, Ref end);
+Ref emit_scalar_iteration(Gen *g, const Expr *loop, Ref index); // gives whether the loop goes on
 Val emit_staging(Gen *g);
 Ref emit_kernel(Gen *g, const Expr *loop, Ref count);

@@ -116,7 +116,19 @@ bool emit_let(Gen *g, const Expr *let) {
 
 // ---- Control ----
 
+Ref emit_scalar_iteration(Gen *g, const Expr *loop, Ref index) {
+  bind_var(g, loop->loop.index, val_of(g, KINDS_INT, index));
+  Frame outside = *g->frame;
+  g->frame->runs_once = g->frame->may_split = false;
+  Val result = emit_value(g, loop->loop.body);
+  *g->frame = outside;
+  Ref goes_on = is_true(g, result);
+  release(g, result);
+  return goes_on;
+}
+
 Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end) {
+  if (emit_sifted_loop(g, loop, start, end)) return integer(g->i1, true);
   GPtrArray *cursors = open_cursors(g, loop, start);
   Merge finished = merge_of(g, type_of(g->cx, KINDS_BOOL));
   BasicBlock before = current_block(g), head = new_block(g);
@@ -128,14 +140,8 @@ Ref emit_scalar_loop(Gen *g, const Expr *loop, Ref start, Ref end) {
                                     : compare(g, LLVMIntSLT, position, end),
                          EVEN_ODDS);
   Ref next = LLVMBuildNSWAdd(g->builder, position, like(position, descending ? -1 : 1), "");
-  bind_var(g, loop->loop.index, val_of(g, KINDS_INT, descending ? next : position));
-  Frame outside = *g->frame;
-  g->frame->runs_once = g->frame->may_split = false;
-  Val result = emit_value(g, loop->loop.body);
-  *g->frame = outside;
-  Ref goes_on = is_true(g, result);
-  release(g, result);
-  BasicBlock stopped = when(g, goes_on, EVEN_ODDS);
+  BasicBlock stopped =
+      when(g, emit_scalar_iteration(g, loop, descending ? next : position), EVEN_ODDS);
   advance_cursors(g, cursors);
   phi_add(g, position, next);
   jump(g, head);
@@ -157,17 +163,27 @@ static Val emit_for(Gen *g, const Expr *e) {
 
 static void emit_into(Gen *g, const Expr *e, Merge *result, bool is_tail);
 
-static void emit_join(Gen *g, const Expr *e, Merge *result, bool is_tail) {
-  const Label *label = e->join.label;
+Merge merge_for_label(Gen *g, const Label *label) {
   int count = label->params.count;
   Merge target = {.count = count, .types = NEW_ARRAY(g->cx, const Type *, count)};
   for (int i = 0; i < count; i++) target.types[i] = label->params.vars[i]->type;
+  return target;
+}
+
+bool enter_label(Gen *g, const Label *label, Merge *target) {
+  if (!target->block) return false;
+  Val values[target->count + 1];
+  merge_enter(g, target, values);
+  for (int i = 0; i < target->count; i++) bind_var(g, label->params.vars[i], values[i]);
+  return true;
+}
+
+static void emit_join(Gen *g, const Expr *e, Merge *result, bool is_tail) {
+  const Label *label = e->join.label;
+  Merge target = merge_for_label(g, label);
   g_hash_table_insert(g->frame->targets, (void *)label, &target);
   emit_into(g, e->join.scope, result, is_tail);
-  if (!target.block) return;
-  Val values[count + 1];
-  merge_enter(g, &target, values);
-  for (int i = 0; i < count; i++) bind_var(g, label->params.vars[i], values[i]);
+  if (!enter_label(g, label, &target)) return;
   bool runs_once = g->frame->runs_once;
   g->frame->runs_once &= !label->is_loop;
   emit_into(g, label->body, result, is_tail);

@@ -110,8 +110,23 @@ static bool infer_binding(Inference *in, Expr *let) {
   return reached;
 }
 
+Expr *after_operands(const Expr *let) {
+  Expr *end = let->let.body;
+  if (let->let.value->kind != EXPR_CALL || !let->let.value->call.operand) return end;
+  for (const Expr *e = end; e->kind == EXPR_LET; e = e->let.body) {
+    const Expr *value = e->let.value;
+    if (value->kind == EXPR_CALL && value->call.operand == OPERAND_LATER)
+      end = e->let.body;
+    else if (!ir_is_atom(value) && value->kind != EXPR_PRIM)
+      break;
+  }
+  return end;
+}
+
 static const Type *infer_let(Inference *in, Expr *e) {
   if (infer_binding(in, e)) return infer_expr(in, e->let.body);
+  for (Expr *let = e->let.body, *end = after_operands(e); let != end; let = let->let.body)
+    infer_binding(in, let);
   e->let.body->type = NULL;
   return in->never;
 }

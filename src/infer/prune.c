@@ -80,6 +80,10 @@ static Expr *prune_chain(Pruner *p, Expr *e) {
     if (type_is_never(value->type) && value->kind == EXPR_CALL) {
       // As a tail call, runaway recursion would loop for ever instead of overflowing the stack.
       block_let(p->in->cx, &block, NULL, value);
+      for (const Expr *later = let->let.body, *end = after_operands(let); later != end;
+           later = later->let.body)
+        block_let(p->in->cx, &block, later->let.value->kind == EXPR_CALL ? NULL : later->let.params,
+                  prune_expr(p, later->let.value));
       value = unreachable(p);
     }
     if (type_is_never(value->type)) return block_end(&block, value);

@@ -78,5 +78,8 @@ void procedure_escaped(Inference *in, Procedure *procedure);
 
 // ---- Expressions (expressions.c, prune.c) ----
 
+// What follows the binding and, if it is an operand of `par`, the later operands. Those run even if
+// it never returns, and may be what lets it return.
+Expr *after_operands(const Expr *let);
 const Type *infer_body(Inference *in, Instance *instance);
 void prune(Inference *in, Function *main);

@@ -19,9 +19,14 @@ typedef struct {
   GHashTable *positions; // of each variable that they bind, counted from 1
 } Chain;
 
-// Neighbouring stretches of a chain. Stretch N is the bindings from bounds[N] up to bounds[N + 1].
+// Bindings that end in a call.
 typedef struct {
-  ARRAY_OF(int) bounds;
+  int start, end;
+} Stretch;
+
+// Stretches of one chain. What lies between two of them runs once the earlier ones have joined.
+typedef struct {
+  ARRAY_OF(Stretch) stretches;
   bool is_explicit;
   GPtrArray *nodes; // every PRIM and CALL in it
   GPtrArray *inputs; // its variables from outside
@@ -32,6 +37,10 @@ static Expr *let_at(const Chain *chain, int position) { return chain->lets->pdat
 
 static int position_of(const Chain *chain, const Var *var) {
   return GPOINTER_TO_INT(g_hash_table_lookup(chain->positions, var)) - 1;
+}
+
+static int end_of(const Group *group) {
+  return group->stretches.items[group->stretches.count - 1].end;
 }
 
 // ---- Finding groups ----
@@ -81,7 +90,8 @@ static void add_bindings(const Chain *chain, Group *group, int start, int end) {
       footprint_add(&group->footprint, group->nodes->pdata[known++]);
     g_autoptr(GPtrArray) free = ir_free_vars(value);
     FOR_EACH (Var *, var, free) {
-      if (position_of(chain, var) < group->bounds.items[0]) g_ptr_array_add(group->inputs, var);
+      if (position_of(chain, var) < group->stretches.items[0].start)
+        g_ptr_array_add(group->inputs, var);
     }
   }
 }
@@ -111,21 +121,19 @@ static bool binds_slot_for_later(const Chain *chain, int start, int end) {
 
 // Adds the next stretch, if there is one that may run beside those before it.
 static bool extend(const Forker *f, const Chain *chain, Group *group) {
-  int *end = &group->bounds.items[group->bounds.count - 1], last = *end,
-      first = group->bounds.items[0];
+  int first = group->stretches.items[0].start, end = end_of(group), last = end;
   while (last < (int)chain->lets->len && !stretch_call(group, let_at(chain, last))) last++;
   if (last == (int)chain->lets->len) return false;
   Expr *let = let_at(chain, last);
   if (operand_kind(let) != (group->is_explicit ? OPERAND_LATER : OPERAND_NONE)) return false;
-  int start = independent_start(chain, first, *end, last);
+  int start = independent_start(chain, first, end, last);
   if (start > last) return false;
-  add_bindings(chain, group, group->bounds.count == 2 ? first : *end, last + 1);
+  add_bindings(chain, group, group->stretches.count == 1 ? first : end, last + 1);
   const Expr *effect = group->is_explicit ? NULL : first_effect(f, group);
   if (effect) note_missed(f, recursive_call(let), effect);
   if (effect || binds_slot_for_later(chain, start, last + 1)) return false;
-  *end = start;
-  ARRAY_ADD(f->cx, &group->bounds, last + 1);
-  return group->is_explicit || group->bounds.count <= MAX_IMPLICIT_STRETCHES;
+  ARRAY_ADD(f->cx, &group->stretches, (Stretch){start, last + 1});
+  return group->is_explicit || group->stretches.count < MAX_IMPLICIT_STRETCHES;
 }
 
 static Group find_group(const Forker *f, const Chain *chain, int start) {
@@ -135,8 +143,7 @@ static Group find_group(const Forker *f, const Chain *chain, int start) {
   group.inputs = arena_list(f->cx);
   group.footprint = footprint_new(f->cx);
   group.footprint.is_thorough = group.is_explicit;
-  ARRAY_ADD(f->cx, &group.bounds, start);
-  ARRAY_ADD(f->cx, &group.bounds, start + 1);
+  ARRAY_ADD(f->cx, &group.stretches, (Stretch){start, start + 1});
   while (extend(f, chain, &group)) continue;
   return group;
 }
@@ -247,19 +254,17 @@ static Task describe_tasks(const Forker *f, const Group *group) {
 // The last stretch is forked first, so that the joins come in the order of the text. Gives the
 // place of what follows the group.
 static Expr **fork_group(Forker *f, const Chain *chain, const Group *group, Expr **place) {
-  const int *bounds = group->bounds.items;
   const Task model = describe_tasks(f, group);
   Block forks = {0};
   Expr **after = NULL;
-  for (int i = group->bounds.count - 2; i > 0; i--) {
-    const Expr *call = stretch_call(group, let_at(chain, bounds[i + 1] - 1));
-    for (int position = bounds[i + 1] - 2; !call; position--)
-      call = stretch_call(group, let_at(chain, position));
+  for (int i = group->stretches.count - 1; i > 0; i--) {
+    Stretch stretch = group->stretches.items[i];
+    const Expr *call = stretch_call(group, let_at(chain, stretch.end - 1));
     Task *task = arena_copy(f->cx, &model, sizeof model);
     task->at = call->at;
     explain(f, group, call);
-    Expr *join = fork_stretch(f, chain, bounds[i], bounds[i + 1], task, &forks);
-    let_at(chain, bounds[i] - 1)->let.body = join;
+    Expr *join = fork_stretch(f, chain, stretch.start, stretch.end, task, &forks);
+    let_at(chain, stretch.start - 1)->let.body = join;
     if (!after) after = &join->let.body->let.body;
   }
   *place = block_end(&forks, *place);
@@ -286,9 +291,9 @@ static void fork_within(Expr **place, void *data) {
   }
   for (int position = 0; position < (int)lets->len;) {
     Group group = find_group(f, &chain, position);
-    if (group.bounds.count > 2) {
+    if (group.stretches.count > 1) {
       place = fork_group(f, &chain, &group, place);
-      position = group.bounds.items[group.bounds.count - 1];
+      position = end_of(&group);
     } else {
       fork_within(&(*place)->let.value, f);
       place = &(*place)->let.body;

@@ -5,10 +5,14 @@
 
 Program *lower_program(Ctx *cx, Expr *source) {
   Program *program = lift(cx, source);
-  find_slots(cx, program->main);
+  GPtrArray *functions = arena_list(cx);
+  g_ptr_array_add(functions, program->main);
   FOR_EACH (Procedure *, procedure, program->procedures) {
-    for (int i = 0; i < procedure->lambda->clause_count; i++) find_slots(cx, procedure->clauses[i]);
+    for (int i = 0; i < procedure->lambda->clause_count; i++)
+      g_ptr_array_add(functions, procedure->clauses[i]);
   }
+  FOR_EACH (Function *, function, functions) find_slots(cx, function);
+  version_recursions(cx, functions);
   infer(cx, program);
   tidy_program(cx, program);
   find_tail_cycles(cx, program);

@@ -172,16 +172,20 @@ static bool only_fails(const Expr *e) {
   return e->kind == EXPR_PRIM && type_is_never(e->type);
 }
 
+static void decide_in_arm(Expr **place, void *data);
+
 static void decide_in(Expr **place, void *data) {
   Decider *d = data;
   Expr *e = *place;
   decide_node(d, e);
-  if (e->kind != EXPR_IF) return ir_children(e, decide_in, d);
+  ir_children(e, e->kind == EXPR_IF || e->kind == EXPR_JOIN ? decide_in_arm : decide_in, d);
+}
+
+static void decide_in_arm(Expr **place, void *data) {
+  Decider *d = data;
   bool was_failing = d->is_failing;
-  d->is_failing = only_fails(e->branch.then);
-  decide_in(&e->branch.then, d);
-  d->is_failing = only_fails(e->branch.otherwise);
-  decide_in(&e->branch.otherwise, d);
+  d->is_failing = only_fails(*place);
+  decide_in(place, d);
   d->is_failing = was_failing;
 }
 

@@ -13,6 +13,9 @@ Program *lift(Ctx *cx, Expr *program);
 // Marks the boxes that never leave their function, and turns folds into them into %accumulate!.
 void find_slots(Ctx *cx, Function *function);
 
+// Has each call into a recursion test whether its numbers are integers.
+void version_recursions(Ctx *cx, GPtrArray *functions);
+
 // Inference runs here.
 
 // Inlines the functions that inference has left tiny, and removes copies and unused steps.

@@ -38,6 +38,39 @@ static void inline_calls(Expr **place, void *data) {
   *place = block_end(&block, let);
 }
 
+static void find_self_call(Expr *e, void *data) {
+  Unroller *u = data;
+  u->self_calls += is_self_call(u, e);
+  u->does_more |= e->kind == EXPR_PRIM && prim_row(e->prim.id)->effects & ~FX_FAIL;
+}
+
+static Unroller surveyed(const Unroller *u, Expr *e) {
+  Unroller found = {.function = u->function};
+  ir_walk(e, find_self_call, &found);
+  return found;
+}
+
+// Leaves of `original` only its test for a base case, and a call for any other case. Half the calls
+// in a tree are leaves, and with this inlined they are never made.
+static bool keep_base_case(Unroller *u) {
+  const Clause *clause = u->original->lambda->clauses;
+  Expr *e = clause->body;
+  if (e->kind == EXPR_JOIN) return false;
+  for (; e->kind == EXPR_LET; e = e->let.body) {
+    Unroller step = surveyed(u, e->let.value);
+    if (step.self_calls || step.does_more) return false;
+  }
+  if (e->kind != EXPR_IF) return false;
+  Expr **general = surveyed(u, e->branch.then).self_calls ? &e->branch.then : &e->branch.otherwise;
+  if (general == &e->branch.then && surveyed(u, e->branch.otherwise).self_calls) return false;
+  Expr *args[clause->params.count + 1];
+  for (int i = 0; i < clause->params.count; i++)
+    args[i] = ir_var(u->cx, NULL, clause->params.vars[i]);
+  *general = ir_direct_call(u->cx, e->at, u->function, clause->params.count, args);
+  (*general)->type = u->function->result;
+  return true;
+}
+
 static void unroll(Ctx *cx, Function *function) {
   Unroller u = {.cx = cx, .function = function};
   ir_walk(function->body, survey, &u);
@@ -49,6 +82,7 @@ static void unroll(Ctx *cx, Function *function) {
   for (int copies = 1, added = u.self_calls; (copies += added) * size <= MAX_UNROLLED_SIZE;
        added *= u.self_calls)
     inline_calls(&function->body, &u);
+  if (keep_base_case(&u)) inline_calls(&function->body, &u);
 }
 
 void unroll_recursion(Ctx *cx, Program *program) {

@@ -7,6 +7,7 @@ void add_usage_cases(void);
 void add_build_cases(void);
 void add_run_cases(void);
 void add_rewriting_cases(void);
+void add_task_cases(void);
 void add_example_cases(void);
 void add_rank_cases(void);
 

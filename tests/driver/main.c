@@ -25,6 +25,7 @@ static void add_cases(void) {
   add_build_cases();
   add_run_cases();
   add_rewriting_cases();
+  add_task_cases();
   add_example_cases();
   add_rank_cases();
 }

@@ -100,7 +100,7 @@ static void run_actors(const Case *c) {
 START_TEST(prints_what_racket_prints) {
   const char *path = paths[_i];
   Case c = {path, read_beside(path, ".in"), read_beside(path, ".out"), read_beside(path, ".err"),
-            strstr(path, "/fusion/") || strstr(path, "/kernels/")};
+            strstr(path, "/fusion/") || strstr(path, "/kernels/") || strstr(path, "/tasks/")};
   g_setenv("WEFT_STATS", "1", true);
   build_and_run(&c, "-O0", WORDS("2"));
   build_and_run(&c, "-O1", WORDS("2"));
