@@ -4,7 +4,7 @@ LLVM_VERSION ?= 19
 OPTIMIZE ?= -O2 -g
 
 LLVM_CONFIG := llvm-config-$(LLVM_VERSION)
-LLVM_COMPONENTS := x86codegen x86asmparser x86desc x86info passes irreader linker native
+LLVM_COMPONENTS := x86codegen x86asmparser x86desc x86info passes bitwriter irreader linker native
 LLVM_CFLAGS := -isystem $(shell $(LLVM_CONFIG) --includedir)
 LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs $(LLVM_COMPONENTS)) \
   -lz -l:libzstd.so.1 -static-libgcc -l:libstdc++.a

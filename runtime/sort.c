@@ -29,10 +29,13 @@ static uint64_t key_of(Range range, int64_t item) {
 }
 
 static int bits_in(uint64_t number) { return number ? 64 - __builtin_clzll(number) : 0; }
-static int key_bits(Range range) { return bits_in((uint64_t)range.greatest - (uint64_t)range.least); }
+static int key_bits(Range range) {
+  return bits_in((uint64_t)range.greatest - (uint64_t)range.least);
+}
 static int at_most(int a, int b) { return a < b ? a : b; }
 
-__attribute__((target_clones("avx512f", "avx2", "default"), optimize("tree-vectorize"))) static Range
+__attribute__((target_clones("avx512f", "avx2", "default"),
+               optimize("tree-vectorize"))) static Range
 range_of(const int64_t *items, int64_t count, int64_t flip) {
   int64_t least = INT64_MAX, greatest = INT64_MIN;
   for (int64_t i = 0; i < count; i++) {
@@ -64,7 +67,8 @@ static void deal(Digit digit, const int64_t *items, int64_t count, uint32_t *pla
 }
 
 // Leaves in `ends` where each digit's items end.
-static void order_by(Digit digit, const int64_t *items, int64_t count, uint32_t *ends, int64_t *to) {
+static void order_by(Digit digit, const int64_t *items, int64_t count, uint32_t *ends,
+                     int64_t *to) {
   count_digits(digit, items, count, ends);
   for (uint32_t value = 0, total = 0; value < 1U << digit.bits; value++) {
     total += ends[value];
@@ -114,7 +118,9 @@ typedef struct {
   uint32_t (*places)[1 << BUCKET_BITS]; // by piece and digit
 } Sort;
 
-static int64_t piece_start(const Sort *sort, int piece) { return sort->count * piece / sort->pieces; }
+static int64_t piece_start(const Sort *sort, int piece) {
+  return sort->count * piece / sort->pieces;
+}
 static int64_t piece_length(const Sort *sort, int piece) {
   return piece_start(sort, piece + 1) - piece_start(sort, piece);
 }
@@ -158,7 +164,8 @@ static Digit leading_digit(const Sort *sort) {
     if (other->least < range.least) range.least = other->least;
     if (other->greatest > range.greatest) range.greatest = other->greatest;
   }
-  int bits = at_most(key_bits(range), at_most(bits_in(sort->count / BUCKET_ITEMS) + 1, BUCKET_BITS));
+  int bits =
+      at_most(key_bits(range), at_most(bits_in(sort->count / BUCKET_ITEMS) + 1, BUCKET_BITS));
   return (Digit){range, key_bits(range) - bits, bits};
 }
 

@@ -26,10 +26,13 @@ static WeftValue key_at(const Search *search, int64_t position) {
 }
 
 static uint32_t hash_of(const Search *search, WeftValue key) {
-  return weft_is_plain_key(key) ? weft_hash_word(key.integer) : weft_hash(key, search->comparison).bits;
+  return weft_is_plain_key(key) ? weft_hash_word(key.integer)
+                                : weft_hash(key, search->comparison).bits;
 }
 
-static uint64_t home_of(const Search *search, uint32_t hash) { return hash * search->slot_count >> 32; }
+static uint64_t home_of(const Search *search, uint32_t hash) {
+  return hash * search->slot_count >> 32;
+}
 
 static uint64_t enter(const Search *search, int64_t position, uint32_t hash) {
   uint64_t mine = (uint64_t)hash << 32 | (position + 1);
@@ -38,7 +41,8 @@ static uint64_t enter(const Search *search, int64_t position, uint32_t hash) {
     uint64_t seen = atomic_load_explicit(slot, memory_order_relaxed);
     if (!seen && atomic_compare_exchange_strong(slot, &seen, mine)) return i;
     if (seen >> 32 != hash ||
-        !weft_same_key(key_at(search, position), key_at(search, (uint32_t)seen - 1), search->comparison))
+        !weft_same_key(key_at(search, position), key_at(search, (uint32_t)seen - 1),
+                       search->comparison))
       continue;
     while (mine < seen && !atomic_compare_exchange_weak(slot, &seen, mine)) continue;
     return i;
@@ -67,7 +71,8 @@ static void enter_piece(void *data, int piece) {
       hashes[i] = hash_of(search, key_at(search, start + i));
       __builtin_prefetch(&search->slots[home_of(search, hashes[i])]);
     }
-    for (int i = 0; i < count; i++) search->firsts[start + i] = (int64_t)enter(search, start + i, hashes[i]);
+    for (int i = 0; i < count; i++)
+      search->firsts[start + i] = (int64_t)enter(search, start + i, hashes[i]);
   }
 }
 
@@ -84,8 +89,12 @@ WeftValue weft_first_positions(WeftValue keys, int64_t comparison) {
   int64_t count = weft_length(keys), pieces = count / PIECE_KEYS + 1;
   if (!count) return weft_null();
   WeftArray *firsts = weft_array_new(WEFT_I64, count);
-  Search search = {keys.array, weft_flat_start(keys), count, (WeftComparison)comparison,
-                   pieces < MAX_PIECES ? (int)pieces : MAX_PIECES, .slot_count = count * 3 / 2 + 1,
+  Search search = {keys.array,
+                   weft_flat_start(keys),
+                   count,
+                   (WeftComparison)comparison,
+                   pieces < MAX_PIECES ? (int)pieces : MAX_PIECES,
+                   .slot_count = count * 3 / 2 + 1,
                    .firsts = firsts->data};
   search.slots = weft_buffer_new(search.slot_count * sizeof(uint64_t));
   float ticks = (float)(count * KEY_TICKS);

@@ -62,8 +62,8 @@ WeftArray *weft_string_from_utf8(const void *text, size_t size);
 WeftArray *weft_string_from_chars(const uint32_t *chars, int64_t length); // as narrow as it can be
 char *weft_string_to_c(const WeftArray *string); // UTF-8, from malloc
 
-// A copy of these characters. All short ones take a block of one size, which halves the cost of lines
-// and fields of mixed lengths. The copy may read past their end, but not into another page.
+// A copy of these characters. All short ones take a block of one size, which halves the cost of
+// lines and fields of mixed lengths. The copy may read past their end, but not into another page.
 static inline WeftArray *weft_narrow_string(const char *bytes, int64_t length) {
   enum { SHORT = 2 * WEFT_SIZE_STEP, PAGE = 4096 };
   if (length > SHORT || !length || (uintptr_t)bytes % PAGE > PAGE - SHORT)

@@ -219,10 +219,11 @@ static Ref site_table(Gen *g) {
 
 void define_program(Gen *g, Ref run, Ref release_statics, const char *cpu_features) {
   g_ptr_array_add(g->symbols, LLVMConstNull(g->pointer));
-  Ref program = global(g,
-                       structure(g, REFS(run, release_statics, shape_table(g), site_table(g),
-                                         table(g, g->symbols), c_string(g, cpu_features), integer(g->i8, !g->cx->options.parallel))),
-                       true);
+  Ref program = global(
+      g,
+      structure(g, REFS(run, release_statics, shape_table(g), site_table(g), table(g, g->symbols),
+                        c_string(g, cpu_features), integer(g->i8, !g->cx->options.parallel))),
+      true);
   LLVMSetValueName2(program, "weft_program", strlen("weft_program"));
   LLVMSetLinkage(program, LLVMExternalLinkage);
 }

@@ -137,8 +137,10 @@ static void emit_function(Gen *g, const Function *function) {
   open_frame(g, ref, function);
   g->frame->runs_once = function == g->program->main;
   g->frame->may_split = true;
-  if (!may_inline(function)) add_attribute(g, ref, "noinline");
-  else if (function->is_task) add_attribute(g, ref, "alwaysinline");
+  if (!may_inline(function))
+    add_attribute(g, ref, "noinline");
+  else if (function->is_task)
+    add_attribute(g, ref, "alwaysinline");
   LLVMGetParams(ref, params);
   for (int i = 0; i < function->params.count; i++)
     bind_var(g, function->params.vars[i], from_parts(g, function->params.vars[i]->type, &cursor));

@@ -4,7 +4,9 @@
 
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Config/llvm-config.h>
+#include <pthread.h>
 
 #define V2 "+sse3,+ssse3,+sse4.1,+sse4.2,+popcnt"
 #define V3 V2 ",+avx,+avx2,+fma,+bmi,+bmi2,+lzcnt,+movbe"
@@ -55,7 +57,9 @@ static const char *keep(Ctx *cx, char *message) {
 
 Target target_for(Ctx *cx) {
   const char *name = cx->options.cpu;
-  Target target = {"x86-64", name, name ? features_of(name) : NULL, "", {0}};
+  Target target = {
+      "x86-64", name, name ? features_of(name) : NULL,
+      "",       {0},  cx->options.level ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelLess};
   if (!target.features) {
     target.cpu = target.tuning = keep(cx, LLVMGetHostCPUName());
     target.features = keep(cx, LLVMGetHostCPUFeatures());
@@ -83,8 +87,7 @@ const char *codegen_target(Ctx *cx) {
   return arena_printf(cx, "LLVM " LLVM_VERSION_STRING " %s %s", target.tuning, target.needed);
 }
 
-LLVMTargetMachineRef target_machine(const Target *target, LLVMCodeGenOptLevel level) {
-  const char *triple = "x86_64-pc-linux-gnu";
+static void start_llvm(void) {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
@@ -93,8 +96,30 @@ LLVMTargetMachineRef target_machine(const Target *target, LLVMCodeGenOptLevel le
   // Two tests of tags are quicker as two branches than as flags that are combined.
   static const char *const options[] = {"weft", "-x86-br-merging-base-cost=-1"};
   LLVMParseCommandLineOptions(G_N_ELEMENTS(options), options, NULL);
+}
+
+LLVMTargetMachineRef target_machine(const Target *target) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start_llvm);
+  const char *triple = "x86_64-pc-linux-gnu";
   LLVMTargetRef x86;
   if (LLVMGetTargetFromTriple(triple, &x86, NULL)) g_assert_not_reached();
-  return LLVMCreateTargetMachine(x86, triple, target->cpu, target->features, level, LLVMRelocStatic,
-                                 LLVMCodeModelSmall);
+  return LLVMCreateTargetMachine(x86, triple, target->cpu, target->features, target->level,
+                                 LLVMRelocStatic, LLVMCodeModelSmall);
+}
+
+void run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, const char *passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
+  if (error) g_error("LLVM: %s", LLVMGetErrorMessage(error));
+  LLVMDisposePassBuilderOptions(options);
+}
+
+GBytes *machine_code(LLVMModuleRef module, LLVMTargetMachineRef machine, LLVMCodeGenFileType type) {
+  char *error;
+  LLVMMemoryBufferRef buffer;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, type, &error, &buffer))
+    g_error("LLVM: %s", error);
+  return g_bytes_new_with_free_func(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer),
+                                    (GDestroyNotify)LLVMDisposeMemoryBuffer, buffer);
 }

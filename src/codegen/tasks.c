@@ -103,7 +103,8 @@ static Val emit_fork(Gen *g, const Expr *e, const Val *inputs) {
   BasicBlock no_record =
       when(g, task->is_gated ? is_above_floor(g) : integer(g->i1, true), UNLIKELY);
   int room = MAX(e->arg_count, result_count(task->function->result));
-  Ref values = call_seldom(g, "weft_fork_room", g->pointer, REFS(integer(g->i64, room), task->is_gated ? stack_pointer(g) : zero));
+  Ref values = call_seldom(g, "weft_fork_room", g->pointer,
+                           REFS(integer(g->i64, room), task->is_gated ? stack_pointer(g) : zero));
   require(g, LLVMBuildIsNotNull(g->builder, values, ""), no_record);
   for (int i = 0; i < e->arg_count; i++) store_place(g, value_place(g, values, i), inputs[i]);
   call_seldom(g, "weft_fork", g->none, REFS(descriptor));

@@ -78,12 +78,13 @@ static void explain(Ctx *cx, Explain form) {
 }
 
 static GBytes *generate(Ctx *cx, Program *program, Emit emit, int64_t *clock) {
-  CodeFormat format = emit == EMIT_LLVM       ? CODE_LLVM
-                      : emit == EMIT_ASSEMBLY ? CODE_ASSEMBLY
-                                              : CODE_OBJECT;
-  g_autoptr(GBytes) code = codegen(cx, program, format);
+  CodeFormat format = emit == EMIT_LLVM         ? CODE_LLVM
+                      : emit == EMIT_ASSEMBLY   ? CODE_ASSEMBLY
+                      : emit == EMIT_EXECUTABLE ? CODE_OBJECTS
+                                                : CODE_OBJECT;
+  g_autoptr(GPtrArray) code = codegen(cx, program, format);
   lap(clock, "codegen");
-  if (!code || emit != EMIT_EXECUTABLE) return g_steal_pointer(&code);
+  if (emit != EMIT_EXECUTABLE) return g_bytes_ref(code->pdata[0]);
   GBytes *executable = link_executable(&cx->options, code);
   lap(clock, "link");
   return executable;

@@ -19,11 +19,13 @@ static void run_linker(char **argv) {
   g_free(messages);
 }
 
-GBytes *link_executable(const Options *options, GBytes *object) {
+GBytes *link_executable(const Options *options, const GPtrArray *objects) {
   g_autoptr(GBytes) runtime = g_bytes_new_static(embedded_runtime->text, embedded_runtime->size);
   g_autoptr(GBytes) empty = g_bytes_new_static("", 0);
-  const int files[] = {memory_file(empty, true), memory_file(object, true),
-                       memory_file(runtime, true)};
+  int files[objects->len + 2];
+  files[0] = memory_file(empty, true);
+  for (guint i = 0; i < objects->len; i++) files[i + 1] = memory_file(objects->pdata[i], true);
+  files[objects->len + 1] = memory_file(runtime, true);
 
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
   g_strv_builder_add_many(builder, "cc", "-fuse-ld=gold", "-fno-use-linker-plugin", "-no-pie",

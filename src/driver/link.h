@@ -4,4 +4,4 @@
 #include "support/context.h"
 
 // Links with the embedded runtime and only the libraries that are used. Exits on failure.
-GBytes *link_executable(const Options *options, GBytes *object);
+GBytes *link_executable(const Options *options, const GPtrArray *objects);

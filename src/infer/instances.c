@@ -8,12 +8,14 @@ enum {
   KEY_DEPTH = 3,
   MAX_COPIES_BY_TYPE = 12, // for one set of procedures among the arguments
   MAX_COPIES = 4000,
+  LARGEST_MAKER = 120, // nodes
   MAX_NESTED_COPIES = 2, // a recursion may change its procedures this often
 };
 
 typedef struct Instances {
   GHashTable *by_key;
   GHashTable *counts; // by `closures`
+  bool is_maker;
 } Instances;
 
 static uint64_t mix(uint64_t hash, uint64_t part) {
@@ -84,6 +86,20 @@ static Instance *enclosing_instance(const Inference *in, const Function *origina
   return NULL;
 }
 
+static void find_new_container(Expr *e, void *found) {
+  *(bool *)found |= ir_is_prim(e, PRIM_MAKE_VECTOR) || ir_is_prim(e, PRIM_VECTOR) ||
+                    ir_is_prim(e, PRIM_weft_hash_new) || ir_is_prim(e, PRIM_weft_set_new);
+}
+
+// A small function that makes containers is copied for each call, so that each caller's have a type
+// of their own. src/rewrite inlines those of the prelude.
+static bool is_maker(const Function *function) {
+  bool allocates = false;
+  if (!function->site && ir_size(function->body) <= LARGEST_MAKER)
+    ir_walk(function->body, find_new_container, &allocates);
+  return allocates;
+}
+
 static Instance *choose_instance(Inference *in, Function *original, const Expr *call) {
   uint64_t closures = 0, key = 0;
   for (int i = 0; i < call->arg_count; i++) {
@@ -93,8 +109,9 @@ static Instance *choose_instance(Inference *in, Function *original, const Expr *
   Instances *all = original->instances;
   if (!all) {
     all = original->instances = NEW(in->cx, Instances);
-    *all = (Instances){arena_map(in->cx), arena_map(in->cx)};
+    *all = (Instances){arena_map(in->cx), arena_map(in->cx), is_maker(original)};
   }
+  if (all->is_maker && call->at) key = mix(key, call->at->span.start);
   void *count_key = GSIZE_TO_POINTER(closures), *full_key = GSIZE_TO_POINTER(mix(key, closures));
   Instance *instance = NULL;
   if (g_hash_table_size(all->by_key)) instance = enclosing_instance(in, original, closures);

@@ -20,7 +20,7 @@ START_TEST(trace_speaks_of_the_users_code) {
 END_TEST
 
 START_TEST(json_trace_holds_the_warnings) {
-  write_file("p.weft", "1\n(when (black-box #f) (car (black-box 1)))");
+  write_file("p.weft", "1\n(when (zero? (black-box 1)) (car (black-box 1)))");
   json_t *trace = json_loads(WEFT("p.weft", "--explain-rewrites=json").err, 0, NULL);
   int line = 0;
   const char *message = "";
