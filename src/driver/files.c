@@ -11,18 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-GBytes *read_whole(const char *path) {
-  FILE *file = path ? fopen(path, "rbe") : stdin;
-  if (!file) return NULL;
-  g_autoptr(GString) text = g_string_new(NULL);
-  char block[BUFSIZ];
-  while (!feof(file) && !ferror(file))
-    g_string_append_len(text, block, (gssize)fread(block, 1, sizeof block, file));
-  bool failed = ferror(file);
-  if (path) fclose(file);
-  return failed ? NULL : g_string_free_to_bytes(g_steal_pointer(&text));
-}
-
 bool write_all(int descriptor, GBytes *bytes) {
   size_t size = 0;
   const char *data = g_bytes_get_data(bytes, &size);

@@ -4,8 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-// All of a file, or with NULL of standard input. Sets errno and returns NULL on failure.
-GBytes *read_whole(const char *path);
 
 // These two set errno and return false on failure.
 bool write_all(int descriptor, GBytes *bytes);

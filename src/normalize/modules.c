@@ -1,6 +1,7 @@
 // `require`, `provide` and submodules.
 #include "normalize/modules.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,15 +48,15 @@ static Module *load_file(Expander *x, Body *program, Syntax name) {
   Module *module = g_hash_table_lookup(x->modules, module_key(path));
   if (module && module->is_finished) return module;
 
-  g_autofree char *text = NULL;
-  g_autoptr(GError) error = NULL;
-  size_t size;
+  g_autoptr(GBytes) bytes = module ? NULL : read_whole(path);
   if (module)
     syntax_error(x, name, "require: a cycle: `%s` is itself waiting for this file", path);
-  else if (!g_file_get_contents(path, &text, &size, &error))
-    syntax_error(x, name, "require: %s", error->message);
+  else if (!bytes)
+    syntax_error(x, name, "require: cannot read %s: %s", path, g_strerror(errno));
   else
-    return expand_file(x, program, required_source(x->cx, path, text, size));
+    return expand_file(
+        x, program,
+        required_source(x->cx, path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)));
   x->has_given_up = true; // every name that the file provides would be reported too
   return NULL;
 }

@@ -3,9 +3,23 @@
 
 #include "support/diagnostic.h"
 
+#include <stdio.h>
 #include <string.h>
 
+enum { MEBIBYTE = 1 << 20, LARGEST_SOURCE = 16 * MEBIBYTE };
 enum { EXCERPT_WIDTH = 160, EXCERPT_LEAD = 60 }; // in characters
+
+GBytes *read_whole(const char *path) {
+  FILE *file = path ? fopen(path, "rbe") : stdin;
+  if (!file) return NULL;
+  g_autoptr(GString) text = g_string_new(NULL);
+  char block[BUFSIZ];
+  while (!feof(file) && !ferror(file) && text->len <= LARGEST_SOURCE)
+    g_string_append_len(text, block, (gssize)fread(block, 1, sizeof block, file));
+  bool failed = ferror(file);
+  if (path) fclose(file);
+  return failed ? NULL : g_string_free_to_bytes(g_steal_pointer(&text));
+}
 
 static void copy_text(Ctx *cx, Source *source, const char *text, size_t size) {
   char *copy = arena_alloc(cx, size + 1);
@@ -28,6 +42,12 @@ const Source *source_new(Ctx *cx, const char *path, const char *text, size_t siz
                          bool is_library) {
   Source *source = NEW(cx, Source);
   *source = (Source){.path = arena_printf(cx, "%s", path), .is_library = is_library};
+  if (size > LARGEST_SOURCE) {
+    diag_error(cx, (Span){source, 0, 0}, "the file is larger than %d MiB",
+               LARGEST_SOURCE / MEBIBYTE);
+    source->is_damaged = true;
+    size = 0;
+  }
   copy_text(cx, source, text, size);
   const char *bad;
   if (!g_utf8_validate_len(source->text, source->size, &bad)) {

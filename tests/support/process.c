@@ -60,7 +60,7 @@ char *read_file(const char *path) {
 }
 
 void write_file(const char *path, const char *text) {
-  ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL));
+  ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL));
 }
 
 void expect_status(const char *what, Outcome outcome, int status) {
