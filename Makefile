@@ -93,4 +93,6 @@ build/runtime/%.o: runtime/%.cc
 -include $(COMPILER_OBJECTS:.o=.d) $(RUNTIME_OBJECTS:.o=.d)
 
 include tests/tests.mk
+include tests/fuzz/fuzz.mk
+include packaging/packaging.mk
 include bench/bench.mk

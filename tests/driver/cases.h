@@ -9,6 +9,9 @@ void add_run_cases(void);
 void add_rewriting_cases(void);
 void add_task_cases(void);
 void add_example_cases(void);
+void add_limit_cases(void);
+void add_install_cases(void);
+void add_manual_cases(void);
 void add_rank_cases(void);
 
 // Expects success, this output, and nothing on stderr.

@@ -27,6 +27,9 @@ static void add_cases(void) {
   add_rewriting_cases();
   add_task_cases();
   add_example_cases();
+  add_limit_cases();
+  add_install_cases();
+  add_manual_cases();
   add_rank_cases();
 }
 
