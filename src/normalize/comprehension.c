@@ -126,8 +126,13 @@ static Syntax steps_stream(Comprehension *c, int position) {
     return syntax(x, span, "(let () ~@ ~)", syntax_items(c->steps[position].syntax, 0),
                   steps_stream(c, position + 1));
 
+  bool precedes_accumulators = position == 0 && c->folds;
   ClauseGroup group = next_group(c, &position, false);
   Syntax stream = group.stream;
+  if (precedes_accumulators) {
+    stream = syntax_fresh(x, span, "source");
+    syntax_add(x, &c->source, syntax(x, span, "[~ ~]", stream, group.stream));
+  }
   if (c->final) stream = syntax(x, span, "(%stream-until (λ () ~) ~)", c->final, stream);
   while (is_guard(c, position)) stream = guarded(c, &group, c->steps[position++], stream);
   if (position == c->step_count)
@@ -270,6 +275,7 @@ static Syntax read_accumulators(Comprehension *c, bool lists, Accumulators *a) {
     syntax_add(x, &a->current, syntax(x, spec->span, "[~ ~]", name, cell));
   }
   if (!a->result) a->result = syntax(x, c->form->span, "(%values ~@)", a->names);
+  c->folds = true;
   return read_loop(c, 2);
 }
 
@@ -288,8 +294,8 @@ static Syntax update(Comprehension *c, const Accumulators *a, bool lists, Syntax
 }
 
 static Syntax fold(Comprehension *c, const Accumulators *a, Syntax loop) {
-  return syntax(c->x, c->form->span, "(let (~@) ~ (let (~@) ~))", a->initial, loop, a->current,
-                a->result);
+  return syntax(c->x, c->form->span, "(let (~@ ~@) ~ (let (~@) ~))", c->source, a->initial, loop,
+                a->current, a->result);
 }
 
 static Syntax expand_fold(Expander *x, Syntax form) {

@@ -20,6 +20,8 @@ typedef struct {
   int step_count;
   Syntax body;
   SyntaxList accumulators; // bindings that give each step the current values
+  bool folds; // it has accumulators, whose initial values are evaluated after `source`
+  SyntaxList source; // then binds the stream of the first clauses
   Syntax final; // the variable that #:final sets, if there is one
   bool breaks;
   bool discards; // the body's values are of no use

@@ -1,6 +1,6 @@
 // Every pass before code generation, on programs that need not make sense.
 #include "fuzz.h"
-#include "ir/program.h"
+#include "lower/lower.h"
 #include "normalize/normalize.h"
 #include "rewrite/optimize.h"
 
