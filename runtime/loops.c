@@ -22,6 +22,7 @@ enum {
   MEASURE_EVERY = 31, // a prime, so that loops which take turns are all measured
   FORKED_PIECES_PER_THREAD = 8,
   FEW_INDICES_PER_THREAD = 64, // among more, no one index is likely to be most of the work
+  CHEAP_OBJECTS = 256,
   FIRST_STEP = 1 << 12,
   DRAINED_COUNT = 1 << 19,
 };
@@ -97,17 +98,23 @@ static bool should_fork(const WeftRun *run, int64_t count) {
   return (are_few || flags & WEFT_LOOP_RECURS) && count > 8 * weft_bins_of(run);
 }
 
-static bool is_cheap_to_share(WeftValue value) {
-  if (!weft_is_counted(value) || weft_is_shared(value.object)) return true;
-  bool is_array = value.tag == WEFT_STRING || (weft_is_pair(value) && !weft_is_cell(value));
-  return is_array && weft_layout(value.array) != WEFT_BOXED;
+// Whether it is a few lists and strings at most. Anything else may be large, or in constant use.
+static bool is_cheap_to_share(WeftValue value, int *budget) {
+  for (; weft_is_counted(value) && !weft_is_shared(value.object); value = weft_cdr(value)) {
+    if (!weft_is_pair(value)) return value.tag == WEFT_STRING;
+    if (!weft_is_cell(value) && weft_layout(value.array) != WEFT_BOXED) return true;
+    if (!weft_is_cell(value) && value.array->length > CHEAP_OBJECTS) return false;
+    if (--*budget < 0 || !is_cheap_to_share(weft_car(value), budget)) return false;
+  }
+  return true;
 }
 
 static bool run_forked(WeftRun *run, int64_t start, int64_t end, int64_t grain) {
   flatten_lists(run);
   // Inputs that are shared now need no help from a thread that may be deep in a long index.
   bool is_cheap = true;
-  for (int i = 0; i < run->loop->input_count; i++) is_cheap &= is_cheap_to_share(run->inputs[i]);
+  for (int i = 0, budget = CHEAP_OBJECTS; is_cheap && i < run->loop->input_count; i++)
+    is_cheap = is_cheap_to_share(run->inputs[i], &budget);
   if (is_cheap) weft_share_inputs(run);
   int64_t began = weft_nanoseconds();
   bool finished = weft_run_wave(run, (WeftCut){start, end, grain, 0, WEFT_FORKED});

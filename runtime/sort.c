@@ -34,9 +34,7 @@ static int key_bits(Range range) {
 }
 static int at_most(int a, int b) { return a < b ? a : b; }
 
-__attribute__((target_clones("avx512f", "avx2", "default"),
-               optimize("tree-vectorize"))) static Range
-range_of(const int64_t *items, int64_t count, int64_t flip) {
+static Range range_of(const int64_t *items, int64_t count, int64_t flip) {
   int64_t least = INT64_MAX, greatest = INT64_MIN;
   for (int64_t i = 0; i < count; i++) {
     int64_t item = items[i] ^ flip;
@@ -219,4 +217,14 @@ WeftValue weft_sort_floats(WeftValue list, bool descending) {
   weft_buffer_free(keys);
   reorder_bits(sorted->data, count, sorted->data);
   return weft_builder_to_list(sorted);
+}
+
+// For a merge of positions in a flat list: it will soon compare the element at `near`, and later
+// that at `far`.
+void weft_prefetch_elements(WeftValue list, int64_t near, int64_t far) {
+  if (weft_layout(list.array) != WEFT_BOXED) return;
+  const WeftValue *elements = (const WeftValue *)list.array->data + weft_flat_start(list);
+  __builtin_prefetch(&elements[far]);
+  __builtin_prefetch(elements[near].pointer);
+  __builtin_prefetch((char *)elements[near].pointer + sizeof(WeftArray));
 }

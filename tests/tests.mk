@@ -8,7 +8,7 @@ chosen = $(filter $(or $(foreach start,$(ONLY),$(1)$(start)%),%),$(2))
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/*.c))
 SUITES := semantics rewrite driver random programs
 
-.PHONY: test test-unit $(SUITES:%=test-%) search names lint format
+.PHONY: test test-unit test-races $(SUITES:%=test-%) search names lint format
 
 # Each suite uses every core, so they take turns.
 test: build/weft $(UNIT_TESTS) $(SUITES:%=build/tests/%/run)
@@ -26,6 +26,9 @@ search:
 	@echo SEED=$(SEED)
 	@$(MAKE) --no-print-directory -j1 test-programs test-random \
 	  SEED=$(SEED) PROGRAMS=2000 PIPELINES=20000 RACKET=racket
+
+test-races: build/races/tasks
+	@TSAN_OPTIONS=halt_on_error=1 setarch -R $<
 
 names: build/tests/unit/prelude
 	$< --write-names
@@ -46,7 +49,18 @@ $(UNIT_TESTS) $(SUITES:%=build/tests/%/run): build/tests/libharness.a
 	$(call step,LINK) $(CC) $(LINKER) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	  -Wl,--gc-sections,--as-needed $(TEST_LIBS)
 
--include $(wildcard build/tests/*/*.d)
+# The parts of the runtime that the stress tests use, under ThreadSanitizer.
+RACE_SOURCES := $(wildcard runtime/*.c runtime/tables/*.c) tests/unit/tasks.c tests/support/races.c
+RACE_OBJECTS := $(patsubst %.c,build/races/%.o,$(filter-out %/main.c %/environment.c,$(RACE_SOURCES)))
+
+build/races/%.o: %.c
+	$(call step,CC) $(CC) -std=gnu17 $(RUNTIME_FLAGS) $(TEST_FLAGS) -O1 -fsanitize=thread -MMD -MP -c -o $@ $<
+
+build/races/tasks: $(RACE_OBJECTS) build/tests/libharness.a build/libweft.a
+	$(call step,LINK) $(CC) $(LINKER) -fsanitize=thread -o $@ $^ -Wl,--gc-sections,--as-needed \
+	  $(filter-out -lmimalloc,$(TEST_LIBS))
+
+-include $(RACE_OBJECTS:.o=.d) $(wildcard build/tests/*/*.d)
 
 # ---- The lint ----
 

@@ -135,6 +135,8 @@ static Val take_results(Gen *g, const Type *type, Ref values) {
 Val emit_task_prim(Gen *g, const Expr *e, Val *args) {
   switch (e->prim.id) {
   case PRIM_FORK: return emit_fork(g, e, args);
+  case PRIM_MAY_FORK:
+    return val_bool(g, intrinsic(g, "llvm.expect", REFS(is_above_floor(g), integer(g->i1, false))));
   case PRIM_JOIN: return emit_join(g, e, args[0]);
   case PRIM_FORK_RESULTS: return take_results(g, e->type, as_pointer(g, args[0]));
   default: return (Val){0};

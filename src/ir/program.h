@@ -16,6 +16,7 @@ struct Function {
   int callers, weight; // belong to src/codegen
   int cycle; // shared by functions that reach each other by any calls
   bool recurs; // it may call itself, or some function that may
+  Clause *before_unrolling; // if it has been inlined into itself
   bool is_task; // see ir/task.h
   bool *owns; // for each parameter: the caller gives up a reference
   void *scratch;

@@ -278,7 +278,6 @@ static void note_position(Var *var, void *data) {
   g_hash_table_insert(chain->positions, var, GUINT_TO_POINTER(chain->lets->len));
 }
 
-// It does not go into a group, so a function that is inlined into itself forks only once.
 static void fork_within(Expr **place, void *data) {
   Forker *f = data;
   if ((*place)->kind != EXPR_LET) return ir_children(*place, fork_within, f);
@@ -303,12 +302,37 @@ static void fork_within(Expr **place, void *data) {
   fork_within(place, f);
 }
 
+// An unrolled body stays as it is. Above the floor, a copy of the first form runs instead, and
+// forks.
+static void fork_unrolled(Forker *f, Function *function) {
+  Ctx *cx = f->cx;
+  Function *copy = function_new(cx, function->name, function->before_unrolling->params);
+  copy->body = function->before_unrolling->body;
+  copy->result = function->result;
+  copy->cycle = function->cycle;
+  copy->recurs = true;
+  guint known = f->functions->len;
+  fork_within(&copy->body, f);
+  if (f->functions->len == known) return;
+  g_ptr_array_add(f->functions, copy);
+  Block block = {0};
+  Expr *may_fork =
+      bind_prim(cx, &block, "may-fork", KINDS_BOOL, ir_prim(cx, NULL, PRIM_MAY_FORK, 0, NULL));
+  Expr *call =
+      ir_direct_call(cx, NULL, copy, function->params.count, atoms_of(cx, &function->params));
+  Expr *choice = ir_if(cx, NULL, may_fork, typed(call, copy->result), function->body);
+  function->body = block_end(&block, typed(choice, copy->result));
+}
+
 void plan_forks(Ctx *cx, Program *program) {
   if (!cx->options.parallel) return;
   Forker f = {cx, program, NULL, arena_list(cx)};
   FOR_EACH (Function *, function, program->functions) {
     f.function = function;
-    fork_within(&function->body, &f);
+    if (function->before_unrolling)
+      fork_unrolled(&f, function);
+    else
+      fork_within(&function->body, &f);
     g_ptr_array_add(f.functions, function);
   }
   program->functions = f.functions;

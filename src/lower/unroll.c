@@ -7,35 +7,48 @@ enum { MAX_UNROLLED_SIZE = 400 }; // in nodes
 typedef struct {
   Ctx *cx;
   Function *function;
-  Expr *original; // its first form, as a lambda
+  Clause *original; // its first form
   int self_calls;
   bool does_more; // a call or loop, beside which the saving would be nothing
 } Unroller;
 
+static Clause *copy_clause(Ctx *cx, const Params *params, Expr *body) {
+  g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);
+  return ir_clone(cx, ir_lambda(cx, NULL, NULL, *params, body), renames, NULL)->lambda->clauses;
+}
+
 static bool is_self_call(const Unroller *u, const Expr *e) {
-  return e->kind == EXPR_CALL && e->call.target == u->function && !e->call.operand;
+  return e->kind == EXPR_CALL && e->call.target == u->function;
 }
 
 static void survey(Expr *e, void *data) {
   Unroller *u = data;
+  for (int i = 0; i < e->arg_count; i++) // generic arithmetic is far longer than it looks
+    u->does_more |= (e->args[i]->type->kinds & KINDS_NUMBER) == KINDS_NUMBER &&
+                    e->kind == EXPR_PRIM &&
+                    prim_param(prim_row(e->prim.id), i)->kinds == KINDS_NUMBER;
   if (is_self_call(u, e))
     u->self_calls++;
   else
     u->does_more |= e->kind == EXPR_FOR || (e->kind == EXPR_CALL && !type_is_never(e->type));
 }
 
-static void inline_calls(Expr **place, void *data) {
-  Unroller *u = data;
+// Puts a copy of `body` in the place of the call that the binding at `place` makes.
+static void inline_call(Ctx *cx, Expr **place, const Params *params, Expr *body) {
   Expr *let = *place;
-  ir_children(let, inline_calls, u);
-  if (let->kind != EXPR_LET || !is_self_call(u, let->let.value)) return;
-  g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);
-  const Clause *copy = ir_clone(u->cx, u->original, renames, NULL)->lambda->clauses;
+  const Clause *copy = copy_clause(cx, params, body);
   Block block = {0};
   for (int i = 0; i < copy->params.count; i++)
-    block_bind(u->cx, &block, copy->params.vars[i], let->let.value->args[i]);
+    block_bind(cx, &block, copy->params.vars[i], let->let.value->args[i]);
   let->let.value = block_splice(&block, copy->body);
   *place = block_end(&block, let);
+}
+
+static void inline_calls(Expr **place, void *data) {
+  Unroller *u = data;
+  ir_children(*place, inline_calls, u);
+  if ((*place)->kind == EXPR_LET && is_self_call(u, (*place)->let.value))
+    inline_call(u->cx, place, &u->original->params, u->original->body);
 }
 
 static void find_self_call(Expr *e, void *data) {
@@ -53,7 +66,7 @@ static Unroller surveyed(const Unroller *u, Expr *e) {
 // Leaves of `original` only its test for a base case, and a call for any other case. Half the calls
 // in a tree are leaves, and with this inlined they are never made.
 static bool keep_base_case(Unroller *u) {
-  const Clause *clause = u->original->lambda->clauses;
+  const Clause *clause = u->original;
   Expr *e = clause->body;
   if (e->kind == EXPR_JOIN) return false;
   for (; e->kind == EXPR_LET; e = e->let.body) {
@@ -71,13 +84,34 @@ static bool keep_base_case(Unroller *u) {
   return true;
 }
 
+// An operand of `par` that only computes arguments for a call of the function becomes that call.
+static void open_operands(Expr **place, void *data) {
+  Unroller *u = data;
+  Expr *let = *place;
+  ir_children(let, open_operands, u);
+  if (let->kind != EXPR_LET || let->let.value->kind != EXPR_CALL || !let->let.value->call.operand)
+    return;
+  const Function *thunk = let->let.value->call.target;
+  if (thunk == u->function || type_is_never(let->let.value->type) ||
+      !is_self_call(u, ir_last(thunk->body)))
+    return;
+  for (const Expr *e = thunk->body; e->kind == EXPR_LET; e = e->let.body)
+    if (e->let.value->kind != EXPR_PRIM || prim_row(e->let.value->prim.id)->effects & ~FX_FAIL)
+      return;
+  Operand operand = let->let.value->call.operand;
+  inline_call(u->cx, place, &thunk->params, thunk->body);
+  let->let.value->call.operand = operand;
+}
+
 static void unroll(Ctx *cx, Function *function) {
   Unroller u = {.cx = cx, .function = function};
+  if (!function->site) open_operands(&function->body, &u);
   ir_walk(function->body, survey, &u);
-  if (u.self_calls < 2 || u.does_more || function->site || type_is_never(function->result)) return;
-  g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);
-  u.original =
-      ir_clone(cx, ir_lambda(cx, NULL, NULL, function->params, function->body), renames, NULL);
+  if (u.self_calls < 2 || u.does_more || function->site || function->tail_cycle ||
+      type_is_never(function->result))
+    return;
+  u.original = copy_clause(cx, &function->params, function->body);
+  function->before_unrolling = copy_clause(cx, &function->params, function->body);
   int size = ir_size(function->body);
   for (int copies = 1, added = u.self_calls; (copies += added) * size <= MAX_UNROLLED_SIZE;
        added *= u.self_calls)
