@@ -11,6 +11,7 @@ LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs $(LLVM_COMPON
 LINKER := -fuse-ld=lld -B$(shell $(LLVM_CONFIG) --bindir) -no-pie
 
 package_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
+MPI_CFLAGS := $(call package_cflags,ompi-c)
 COMMON_FLAGS := -D_GNU_SOURCE -Wall -Wextra -Werror -fno-pie
 
 # What a compiled program may need. The linker keeps only those that it uses.
@@ -24,7 +25,7 @@ RUNTIME_FLAGS := $(COMMON_FLAGS) -O2 -g -march=x86-64 -ftls-model=local-exec -ff
   -fno-strict-aliasing -ffunction-sections -fdata-sections -Iruntime $(call package_cflags,libpng) \
   $(MPI_CFLAGS)
 
-COMPILER_PACKAGES := glib-2.0 gio-2.0 jansson libutf8proc
+COMPILER_PACKAGES := glib-2.0 gio-2.0 jansson libutf8proc z3
 COMPILER_LIBS := $(LLVM_LIBS) $(shell pkg-config --libs $(COMPILER_PACKAGES)) -lmimalloc -lsleef -lm
 COMPILER_FLAGS := $(COMMON_FLAGS) $(OPTIMIZE) -Isrc -I. -Ibuild \
   $(call package_cflags,$(COMPILER_PACKAGES))
@@ -58,6 +59,7 @@ build/weft: $(COMPILER_OBJECTS)
 	$(call step,LINK) $(CC) $(LINKER) -o $@ $^ -Wl,--as-needed $(COMPILER_LIBS)
 
 build/src/codegen/%.o: COMPILER_FLAGS += $(LLVM_CFLAGS)
+build/src/check/ranks.o: COMPILER_FLAGS += $(MPI_CFLAGS)
 build/src/driver/link.o: COMPILER_FLAGS += $(LINK_FLAGS)
 build/src/driver/link.o: Makefile
 

@@ -6,7 +6,7 @@ objects_of = $(patsubst %.c,build/%.o,$(wildcard $(1)))
 # The paths in $(2) that go on, after $(1), with a word of ONLY; without ONLY, all of them.
 chosen = $(filter $(or $(foreach start,$(ONLY),$(1)$(start)%),%),$(2))
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/*.c))
-SUITES := semantics rewrite driver random programs
+SUITES := semantics rewrite driver random programs verify
 
 .PHONY: test test-unit test-races $(SUITES:%=test-%) search names lint format
 
@@ -44,7 +44,7 @@ build/tests/lib%.a:
 
 $(foreach suite,$(SUITES),$(eval build/tests/$(suite)/run: $(call objects_of,tests/$(suite)/*.c)))
 $(UNIT_TESTS): %: %.o build/libweft.a
-$(UNIT_TESTS) build/tests/rewrite/run: build/tests/libcompiler.a
+$(UNIT_TESTS) build/tests/rewrite/run build/tests/verify/run: build/tests/libcompiler.a
 $(UNIT_TESTS) $(SUITES:%=build/tests/%/run): build/tests/libharness.a
 	$(call step,LINK) $(CC) $(LINKER) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	  -Wl,--gc-sections,--as-needed $(TEST_LIBS)
@@ -74,7 +74,7 @@ lint: $(TIDY_STAMPS)
 format:
 	@clang-format-$(LLVM_VERSION) -i $(C_FILES)
 
-build/lint/src/%: TIDY_FLAGS = $(COMPILER_FLAGS) $(LLVM_CFLAGS) $(LINK_FLAGS)
+build/lint/src/%: TIDY_FLAGS = $(COMPILER_FLAGS) $(LLVM_CFLAGS) $(MPI_CFLAGS) $(LINK_FLAGS)
 build/lint/runtime/%: TIDY_FLAGS = $(RUNTIME_FLAGS)
 build/lint/tests/%: TIDY_FLAGS = $(TEST_FLAGS)
 build/lint/%.ok: % .clang-tidy $(filter %.h %.def,$(wildcard src/*/* src/*/*/* runtime/* tests/*/*))

@@ -32,15 +32,19 @@ static void add_field(GString *key, const char *text) {
   g_string_append_len(key, text, (gssize)strlen(text) + 1);
 }
 
-const char *cache_key(Ctx *cx, const Source *source) {
-  const Options *options = &cx->options;
-  // The compiler is too large to hash on each run, and every change to a file moves its ctime.
+// The compiler is too large to hash on each run, and every change to a file moves its ctime.
+const char *compiler_identity(Ctx *cx) {
   struct stat compiler = {0};
   stat("/proc/self/exe", &compiler);
+  return arena_printf(cx, "%lu %lu %ld %ld.%ld", compiler.st_dev, compiler.st_ino, compiler.st_size,
+                      compiler.st_ctim.tv_sec, compiler.st_ctim.tv_nsec);
+}
+
+const char *cache_key(Ctx *cx, const Source *source) {
+  const Options *options = &cx->options;
   g_autofree char *folder = g_get_current_dir();
   g_autoptr(GString) key = g_string_new(NULL);
-  add_field(key, arena_printf(cx, "%lu %lu %ld %ld.%ld", compiler.st_dev, compiler.st_ino,
-                              compiler.st_size, compiler.st_ctim.tv_sec, compiler.st_ctim.tv_nsec));
+  add_field(key, compiler_identity(cx));
   add_field(key, arena_printf(cx, "%d %d %d %d %d", options->level, options->parallel,
                               options->reassociate, options->debug_info, options->mpi));
   add_field(key, codegen_target(cx));

@@ -13,3 +13,6 @@ int cache_open(Ctx *cx, const char *key, const char **warnings);
 
 // Records every file that this compilation required.
 void cache_store(Ctx *cx, const char *key, GBytes *executable, const char *warnings);
+
+// Differs for each build of weft.
+const char *compiler_identity(Ctx *cx);

@@ -162,7 +162,9 @@ static void parse_options(Said *said, char **argv) {
   g_option_context_set_summary(context,
                                "Compiles Racket and Qi to fused, SIMD, parallel native code.\n\n"
                                "  weft [build] FILE [-o OUT]     compile to an executable\n"
-                               "  weft run FILE [--] [ARG ...]   compile and run\n\n"
+                               "  weft run FILE [--] [ARG ...]   compile and run\n"
+                               "  weft check FILE ...            look for defects without running\n"
+                               "  weft rules [--prove] [FILE]    list, or prove, rewrite rules\n\n"
                                "FILE may be - for standard input.");
   GOptionGroup *group = g_option_group_new("weft", "", "", said, NULL);
   g_option_group_add_entries(group, table);

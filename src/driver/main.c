@@ -1,7 +1,8 @@
-// The two commands: build a file, and run one.
+// The choice of command, and the two that compile: build a file, and run one.
 #include "driver/cache.h"
 #include "driver/compile.h"
 #include "driver/files.h"
+#include "driver/tools.h"
 #include "support/diagnostic.h"
 
 #include <errno.h>
@@ -13,15 +14,6 @@
 // The passes recurse over the program. Only the pages that they touch cost memory.
 #define LARGEST_STACK ((size_t)4 << 30)
 #define SMALLEST_STACK ((size_t)8 << 20)
-
-static const Source *read_input(Ctx *cx, const char *path) {
-  bool is_stdin = g_str_equal(path, "-");
-  g_autoptr(GBytes) bytes = read_whole(is_stdin ? NULL : path);
-  if (!bytes) fail("cannot read %s: %s", is_stdin ? "standard input" : path, g_strerror(errno));
-  size_t size = 0;
-  const char *text = g_bytes_get_data(bytes, &size);
-  return source_new(cx, is_stdin ? "<stdin>" : path, text, size, false);
-}
 
 static void refuse_to_overwrite(const char *output, const char *source) {
   if (output && is_same_file(output, source))
@@ -70,20 +62,21 @@ static int run(Ctx *cx, const Command *command) {
 }
 
 static void *perform(void *data) {
-  const Command *command = data;
-  Ctx cx = {.options = command->options};
-  return GINT_TO_POINTER(command->run ? run(&cx, command) : build(&cx, command));
+  char **argv = data;
+  if (!g_strcmp0(argv[1], "check")) return GINT_TO_POINTER(check_command(argv + 1));
+  Command command = parse_command(argv);
+  Ctx cx = {.options = command.options};
+  return GINT_TO_POINTER(command.run ? run(&cx, &command) : build(&cx, &command));
 }
 
 int main(int argc G_GNUC_UNUSED, char **argv) {
   setlocale(LC_CTYPE, "C.UTF-8"); // so that GLib prints all text as it is
-  Command command = parse_command(argv);
   pthread_t thread;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   for (size_t size = LARGEST_STACK; size >= SMALLEST_STACK; size /= 4) {
     pthread_attr_setstacksize(&attributes, size);
-    if (pthread_create(&thread, &attributes, perform, &command) != 0) continue;
+    if (pthread_create(&thread, &attributes, perform, argv) != 0) continue;
     void *status = NULL;
     pthread_join(thread, &status);
     return GPOINTER_TO_INT(status);

@@ -1,0 +1,2 @@
+#include "cases.h"
+void add_rule_cases(void) {}
