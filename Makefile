@@ -11,13 +11,12 @@ LLVM_LIBS := $(shell $(LLVM_CONFIG) --link-static --ldflags --libs $(LLVM_COMPON
 LINKER := -fuse-ld=lld -B$(shell $(LLVM_CONFIG) --bindir) -no-pie
 
 package_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
-MPI_CFLAGS := $(call package_cflags,ompi-c)
 COMMON_FLAGS := -D_GNU_SOURCE -Wall -Wextra -Werror -fno-pie
 
 # What a compiled program may need. The linker keeps only those that it uses.
 RUNTIME_LIBS := -l:libjpeg.a -l:libpng16.a -l:libz.a -l:libutf8proc.a -l:libpcre2-32.a \
   -l:libpcre2-8.a -l:libstdc++.a -lmimalloc -lsleef -lm
-# Without Open MPI, all but --mpi still works.
+# Without Open MPI, all but --mpi and `mpirun weft check` still works.
 MPI_LIBS := $(strip $(shell pkg-config --silence-errors --libs ompi-c))
 MPI_CFLAGS := $(if $(MPI_LIBS),$(call package_cflags,ompi-c))
 LINK_FLAGS := -DRUNTIME_LIBS='"$(RUNTIME_LIBS)"' -DMPI_LIBS='"$(MPI_LIBS)"'

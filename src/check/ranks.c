@@ -3,6 +3,7 @@
 #include "check/check.h"
 #include "driver/command.h"
 
+#if __has_include(<mpi.h>)
 #include <dlfcn.h>
 #include <mpi.h>
 #include <string.h>
@@ -90,3 +91,12 @@ void analyse_in_ranks(const Work *work) {
   g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
   for (char **line = lines; *line; line++) take_verdict(work, *line);
 }
+#else
+int ranks_start(void) {
+  if (g_getenv("OMPI_COMM_WORLD_SIZE")) fail("this weft was built without Open MPI; use -j instead");
+  return -1;
+}
+
+void analyse_in_ranks(G_GNUC_UNUSED const Work *work) { g_assert_not_reached(); }
+void ranks_finish(void) {}
+#endif

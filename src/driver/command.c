@@ -88,6 +88,8 @@ static GOptionEntry *option_table(Said *said) {
        "text|json"},
       {"emit", 0, 0, G_OPTION_ARG_CALLBACK, set_emit,
        "Write normal, rewritten, dot, llvm, asm or obj, to OUT or standard output", "FORM"},
+      {"rules", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->options.rule_files,
+       "Also apply the rules in this file, once they are proved; may be repeated", "FILE"},
       {"disable-rule", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &command->options.disabled_rules,
        "Never apply this rule; may be repeated", "NAME"},
       {"reassociate", 0, 0, G_OPTION_ARG_NONE, &said->reassociate,

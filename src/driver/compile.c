@@ -3,10 +3,12 @@
 
 #include "codegen/codegen.h"
 #include "driver/link.h"
+#include "driver/tools.h"
 #include "ir/program.h"
 #include "normalize/normalize.h"
 #include "rewrite/optimize.h"
 #include "rewrite/trace.h"
+#include "verify/operators.h"
 
 #include <stdio.h>
 
@@ -18,7 +20,9 @@ typedef struct {
 } Pass;
 
 static const Pass passes[] = {
+    {"admit-rules", admit_rules, 0, EMIT_NORMAL},
     {"rewrite", rewrite_program, 1, EMIT_REWRITTEN},
+    {"regroup-folds", regroup_folds, 3, EMIT_LLVM},
     {"inline-streams", inline_streams, 1, EMIT_LLVM},
 };
 

@@ -64,6 +64,7 @@ static int run(Ctx *cx, const Command *command) {
 static void *perform(void *data) {
   char **argv = data;
   if (!g_strcmp0(argv[1], "check")) return GINT_TO_POINTER(check_command(argv + 1));
+  if (!g_strcmp0(argv[1], "rules")) return GINT_TO_POINTER(rules_command(argv + 1));
   Command command = parse_command(argv);
   Ctx cx = {.options = command.options};
   return GINT_TO_POINTER(command.run ? run(&cx, &command) : build(&cx, &command));

@@ -1,10 +1,14 @@
 // The commands that compile nothing. Each takes the words from its name on, and returns the status.
 #pragma once
 
-#include "support/source.h"
+#include "ir/ir.h"
 
 int check_command(char **words);
 int rules_command(char **words);
+
+// The pass that proves the rules of the program and of --rules, and puts them to use. Returns NULL
+// after reporting at least one error (rules_command.c).
+Expr *admit_rules(Ctx *cx, Expr *program);
 
 // Takes the options out of `words`, and returns the operands. Exits after --help or wrong usage.
 char **parse_tool_options(char **words, const char *operands, const char *summary,

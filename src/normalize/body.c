@@ -138,12 +138,19 @@ static void define_clauses(Expander *x, G_GNUC_UNUSED Scan *scan, Syntax form) {
     bad_syntax(x, form, form, "a name and clauses");
 }
 
+// The rewriter takes it as it is written.
+static void define_rule(Expander *x, G_GNUC_UNUSED Scan *scan, Syntax form) {
+  if (!x->cx->rule_forms) x->cx->rule_forms = arena_list(x->cx);
+  g_ptr_array_add(x->cx->rule_forms, (void *)form);
+}
+
 const DefinitionForm definition_forms[] = {
     {"define", define_plain},
     {"define-values", define_values},
     {"define-syntax", define_syntax},
     {"define-syntax-rule", define_syntax_rule},
     {"define-clauses", define_clauses},
+    {"define-rule", define_rule},
     {"define-operation", define_operation},
     {"define-stream", define_stream},
     {"define-sink", define_sink},

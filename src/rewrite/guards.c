@@ -178,6 +178,10 @@ static bool can_skip(Engine *engine, Match *match, Expr *atom) {
   return false;
 }
 
+static bool is_total(Engine *engine, Match *match, Expr *atom) {
+  return can_skip(engine, match, atom) && !(latent_effects(engine, atom).bits & FX_FAIL);
+}
+
 static bool is_constant(G_GNUC_UNUSED Engine *engine, G_GNUC_UNUSED Match *match, Expr *atom) {
   return atom->kind == EXPR_CONST;
 }
@@ -215,6 +219,7 @@ static const struct {
     {"collected?", is_collected},
     {"constant?", is_constant},
     {"proper?", is_proper},
+    {"total?", is_total},
 };
 
 Guard *guard_named(const char *name) {

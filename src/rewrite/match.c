@@ -73,7 +73,7 @@ static bool match_call(Match *match, const Datum *pattern, Expr *e, int repeat) 
   int given = e->arg_count - skipped, wanted = pattern->list.count - 1;
   bool repeats = wanted >= 2 && is_repeated(pattern, wanted - 1);
   int fixed = repeats ? wanted - 2 : wanted;
-  if (repeats ? given < fixed : given != fixed) return false;
+  if (given < fixed || given > fixed + (repeats ? MOST_REPEATS : 0)) return false;
   if (repeats) match->repeats = given - fixed;
   for (int i = 0; i < given; i++)
     if (!match_operand(match, pattern->list.items[1 + MIN(i, fixed)], e->args[skipped + i],
@@ -147,7 +147,7 @@ static Expr *fire(Engine *engine, Match *match) {
   index_bindings(cx, replacement);
   describe_rewrite(cx, rule, match->root, replacement);
   remove_absorbed(engine, match);
-  engine->needs_simplifying |= engine->phase == PHASE_ALGEBRA;
+  engine->needs_simplifying |= engine->phase <= PHASE_ALGEBRA;
   ir_walk(replacement, note_work, &engine->needs_simplifying);
   engine->fired = true;
   return replacement;

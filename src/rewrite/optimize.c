@@ -12,6 +12,7 @@ enum { MAX_ROUNDS = 6, BASE_FIRINGS = 10000, FIRINGS_PER_NODE = 50 };
 
 // Until lists have become streams, simplifying a replacement may show more to match.
 static void run_phase(Engine *engine, Expr **e, Phase phase) {
+  if (!g_hash_table_size(engine->rules->by_head[phase])) return;
   engine->phase = phase;
   for (int round = 0; round < MAX_ROUNDS && !engine->failed; round++) {
     engine->needs_simplifying = false;

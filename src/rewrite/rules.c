@@ -8,14 +8,8 @@
 
 const char share_rule_name[] = "share-loop";
 
-static const char *const phase_names[PHASE_COUNT] = {"algebra", "streams", "fusion",
-                                                     "share",   "lists",   "index"};
-
-typedef struct {
-  Ctx *cx;
-  RuleSet *rules;
-  GHashTable *names;
-} Loader;
+const char *const phase_names[PHASE_COUNT] = {"user",  "algebra", "streams", "fusion",
+ "share", "lists", "index"};
 
 static bool is_form(const Datum *datum) {
   return datum->kind == DATUM_LIST && !datum->list.tail && datum->list.count > 0 &&
@@ -65,51 +59,25 @@ static void check_guard(Ctx *cx, const Datum *guard, GHashTable *variables) {
 }
 
 static Rule *parse_rule(Ctx *cx, const Datum *form, Phase phase) {
+  if (!is_form(form) || form->list.count < 4) return NULL;
   const Datum **item = form->list.items, **last = item + form->list.count - 1;
-  if (!is_form(form) || !is_symbol(item[0], "define-rule") || form->list.count < 4 ||
-      item[1]->kind != DATUM_SYMBOL || !is_form(item[2]))
+  bool is_lemma = is_symbol(item[0], "define-lemma") && phase != PHASE_USER;
+  if (!(is_lemma || is_symbol(item[0], "define-rule")) || item[1]->kind != DATUM_SYMBOL ||
+      !is_form(item[2]))
     return NULL;
   Rule *rule = NEW(cx, Rule);
-  *rule = (Rule){item[1]->symbol.name, phase, .pattern = item[2], .replacement = *last};
-  item += 3;
-  if (item + 1 < last && is_keyword(*item, "when")) {
-    rule->guard = item[1];
-    item += 2;
+  *rule = (Rule){item[1]->symbol.name, phase, item[2], .replacement = *last, .is_lemma = is_lemma};
+  for (item += 3; item < last; item++) {
+    if (is_keyword(*item, "trusted"))
+      rule->is_trusted = true;
+    else if (is_keyword(*item, "when") && !rule->guard)
+      rule->guard = *++item;
+    else if (is_keyword(*item, "given") && !rule->given && phase != PHASE_USER)
+      rule->given = *++item;
+    else
+      return NULL;
   }
-  if (item < last && is_keyword(*item, "trusted")) item++;
-  return item == last ? rule : NULL;
-}
-
-static bool is_disabled(const Ctx *cx, const char *name) {
-  char **disabled = cx->options.disabled_rules;
-  return disabled && g_strv_contains((const char *const *)disabled, name);
-}
-
-static void add_rule(Loader *loader, Rule *rule) {
-  GHashTable *by_head = loader->rules->by_head[rule->phase];
-  const char *head = rule->pattern->list.items[0]->symbol.name;
-  Rule *last = g_hash_table_lookup(by_head, head);
-  while (last && last->next) last = last->next;
-  if (last)
-    last->next = rule;
-  else
-    g_hash_table_insert(by_head, (void *)head, rule);
-}
-
-static void load_rule(Loader *loader, const Datum *form, Phase phase) {
-  Ctx *cx = loader->cx;
-  Rule *rule = form->kind == DATUM_LIST ? parse_rule(cx, form, phase) : NULL;
-  if (!rule) {
-    diag_error(cx, form->span,
-               "expected (define-rule NAME PATTERN [#:when GUARD] [#:trusted] REPLACEMENT)");
-    return;
-  }
-  if (!g_hash_table_add(loader->names, (void *)rule->name))
-    diag_error(cx, form->list.items[1]->span, "there is already a rule named `%s`", rule->name);
-  g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
-  check_pattern(cx, rule->pattern, variables);
-  if (rule->guard) check_guard(cx, rule->guard, variables);
-  if (!is_disabled(cx, rule->name)) add_rule(loader, rule);
+  return item == last && (*last)->kind != DATUM_KEYWORD ? rule : NULL;
 }
 
 static Phase parse_phase(const Datum *form) {
@@ -120,35 +88,74 @@ static Phase parse_phase(const Datum *form) {
   return phase;
 }
 
-static void load_file(Loader *loader, const EmbeddedFile *file) {
-  Ctx *cx = loader->cx;
-  const Datum *forms = read_source(cx, source_new(cx, file->path, file->text, file->size, true));
-  Phase phase = PHASE_COUNT;
-  for (int i = 0; forms && i < forms->list.count; i++) {
-    const Datum *form = forms->list.items[i];
-    if (parse_phase(form) != PHASE_COUNT)
-      phase = parse_phase(form);
-    else if (phase != PHASE_COUNT)
-      load_rule(loader, form, phase);
-    else
-      diag_error(cx, form->span, "a rule file begins with (phase NAME)");
+void rules_parse(Ctx *cx, const Datum *const *forms, int count, GPtrArray *found) {
+  Phase phase = PHASE_USER;
+  for (const Datum *const *form = forms; form < forms + count; form++) {
+    if (parse_phase(*form) != PHASE_COUNT) {
+      phase = parse_phase(*form);
+      continue;
+    }
+    Rule *rule = parse_rule(cx, *form, phase);
+    if (!rule) {
+      diag_error(cx, (*form)->span,
+                 "expected (define-rule NAME PATTERN [#:when GUARD] [#:trusted] REPLACEMENT)");
+      continue;
+    }
+    g_autoptr(GHashTable) variables = g_hash_table_new(NULL, NULL);
+    check_pattern(cx, rule->pattern, variables);
+    if (rule->guard) check_guard(cx, rule->guard, variables);
+    g_ptr_array_add(found, rule);
   }
 }
 
-const RuleSet *rules_load(Ctx *cx) {
+// ---- The rules in use ----
+
+static bool is_disabled(const Ctx *cx, const char *name) {
+  char **disabled = cx->options.disabled_rules;
+  return disabled && g_strv_contains((const char *const *)disabled, name);
+}
+
+void rules_add(Ctx *cx, Rule *rule) {
+  if (is_disabled(cx, rule->name) || rule->is_lemma) return;
+  GHashTable *by_head = cx->rules->by_head[rule->phase];
+  const char *head = rule->pattern->list.items[0]->symbol.name;
+  Rule *last = g_hash_table_lookup(by_head, head);
+  while (last && last->next) last = last->next;
+  if (last)
+    last->next = rule;
+  else
+    g_hash_table_insert(by_head, (void *)head, rule);
+}
+
+static GHashTable *table_of_names(Ctx *cx) {
+  GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
+  arena_own(cx, table, (GDestroyNotify)g_hash_table_unref);
+  return table;
+}
+
+RuleSet *rules_load(Ctx *cx) {
   if (cx->rules) return cx->rules;
   int errors = cx->errors;
-  g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-  Loader loader = {cx, NEW(cx, RuleSet), names};
-  for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
-    loader.rules->by_head[phase] = g_hash_table_new(g_str_hash, g_str_equal);
-    arena_own(cx, loader.rules->by_head[phase], (GDestroyNotify)g_hash_table_unref);
+  RuleSet *rules = cx->rules = NEW(cx, RuleSet);
+  *rules = (RuleSet){.built_in = arena_list(cx),
+                     .names = table_of_names(cx),
+                     .shares_loops = !is_disabled(cx, share_rule_name)};
+  for (Phase phase = 0; phase < PHASE_COUNT; phase++) rules->by_head[phase] = table_of_names(cx);
+  g_hash_table_add(rules->names, (void *)share_rule_name);
+  for (const EmbeddedFile *file = embedded_rules; file->path; file++) {
+    const Datum *forms = read_source(cx, source_new(cx, file->path, file->text, file->size, true));
+    if (forms) rules_parse(cx, forms->list.items, forms->list.count, rules->built_in);
   }
-  g_hash_table_add(names, (void *)share_rule_name);
-  loader.rules->shares_loops = !is_disabled(cx, share_rule_name);
-  for (const EmbeddedFile *file = embedded_rules; file->path; file++) load_file(&loader, file);
+  FOR_EACH (Rule *, rule, rules->built_in) {
+    if (!g_hash_table_add(rules->names, (void *)rule->name))
+      diag_error(cx, rule->pattern->span, "there is already a rule named `%s`", rule->name);
+    rules_add(cx, rule);
+  }
+  return cx->errors == errors ? rules : NULL;
+}
+
+void rules_check_disabled(Ctx *cx) {
   for (char **name = cx->options.disabled_rules; name && *name; name++)
-    if (!g_hash_table_contains(names, *name))
+    if (!g_hash_table_contains(cx->rules->names, *name))
       diag_error(cx, (Span){0}, "--disable-rule: there is no rule named `%s`", *name);
-  return cx->rules = cx->errors == errors ? loader.rules : NULL;
 }

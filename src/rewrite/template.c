@@ -47,21 +47,52 @@ static const Datum *expand(const Expansion *x, const Datum *datum, int repeat) {
   return list_of(x->cx, datum->span, items, datum->list.tail);
 }
 
-static Lambda *make_template(const Expansion *x, const Rule *rule) {
-  g_autoptr(GPtrArray) params = g_ptr_array_new();
-  Span span = rule->pattern->span;
-  for (guint i = 0; i < x->captures->len; i++) {
-    const Capture *capture = &g_array_index(x->captures, Capture, i);
-    g_ptr_array_add(params, (void *)capture_symbol(x->cx, span, capture->name, capture->repeat));
-  }
-  return normalize_template(x->cx, list_of(x->cx, span, params, NULL),
-                            expand(x, rule->replacement, -1));
+const Datum *rule_expand(Ctx *cx, const GArray *captures, int repeats, const Datum *part) {
+  return expand(&(Expansion){cx, captures, repeats}, part, -1);
 }
+
+Lambda *rule_function(Ctx *cx, const GArray *captures, int repeats, const Datum *part) {
+  g_autoptr(GPtrArray) params = g_ptr_array_new();
+  for (guint i = 0; i < captures->len; i++) {
+    const Capture *capture = &g_array_index(captures, Capture, i);
+    g_ptr_array_add(params, (void *)capture_symbol(cx, part->span, capture->name, capture->repeat));
+  }
+  return normalize_template(cx, list_of(cx, part->span, params, NULL),
+                            rule_expand(cx, captures, repeats, part));
+}
+
+static void add_variables(GArray *captures, const Datum *pattern, int repeats, int repeat) {
+  for (int i = 0; pattern->kind == DATUM_LIST && i < pattern->list.count; i++) {
+    if (!is_repeated(pattern, i)) add_variables(captures, pattern->list.items[i], repeats, repeat);
+    for (int round = 0; is_repeated(pattern, i) && round < repeats; round++)
+      add_variables(captures, pattern->list.items[i], repeats, round);
+  }
+  if (!is_pattern_variable(pattern)) return;
+  for (guint i = 0; i < captures->len; i++) {
+    const Capture *earlier = &g_array_index(captures, Capture, i);
+    if (earlier->name == pattern->symbol.name && earlier->repeat == repeat) return;
+  }
+  g_array_append_vals(captures, &(Capture){pattern->symbol.name, repeat, NULL}, 1);
+}
+
+GArray *rule_variables(const Rule *rule, int repeats) {
+  GArray *captures = g_array_new(false, false, sizeof(Capture));
+  add_variables(captures, rule->pattern, repeats, -1);
+  return captures;
+}
+
+static bool has_repeats(const Datum *pattern) {
+  for (int i = 0; pattern->kind == DATUM_LIST && i < pattern->list.count; i++)
+    if (is_repeated(pattern, i) || has_repeats(pattern->list.items[i])) return true;
+  return false;
+}
+
+int rule_instances(const Rule *rule) { return has_repeats(rule->pattern) ? MOST_REPEATS + 1 : 1; }
 
 Expr *rule_instantiate(Ctx *cx, Rule *rule, const GArray *captures, int repeats, const Origin *at) {
   if (!rule->templates) rule->templates = arena_map(cx);
   Lambda *template = g_hash_table_lookup(rule->templates, GINT_TO_POINTER(repeats));
-  if (!template) template = make_template(&(Expansion){cx, captures, repeats}, rule);
+  if (!template) template = rule_function(cx, captures, repeats, rule->replacement);
   if (!template) return NULL;
   g_hash_table_insert(rule->templates, GINT_TO_POINTER(repeats), template);
   g_autoptr(GHashTable) renames = g_hash_table_new(NULL, NULL);

@@ -13,7 +13,7 @@ typedef struct {
   bool debug_info;
   bool mpi;
   const char *cpu; // NULL for this machine's
-  char **disabled_rules; // ends with NULL; may be NULL
+  char **disabled_rules, **rule_files; // each ends with NULL, and may be NULL
 } Options;
 
 // A file that the program required, as it was read. `weft run` compiles again if one changes.
@@ -33,7 +33,8 @@ typedef struct Ctx {
   struct Diagnostics *diagnostics;
   struct Prelude *prelude;
   struct Trace *trace;
-  const struct RuleSet *rules;
+  struct RuleSet *rules;
+  GPtrArray *rule_forms; // each `define-rule` of the program, as a Datum; NULL if there is none
   const RequiredFile *required_files;
   GHashTable *types;
 } Ctx;

@@ -9,7 +9,14 @@ static Value *call_unknown(Machine *m, Value *procedure, int count, Value **args
   }
   Term *operands = FRESH_ARRAY(m, Term, count + 1);
   operands[0] = procedure->term;
-  for (int i = 0; i < count; i++) operands[i + 1] = value_term(m, args[i]);
+  for (int i = 0; i < count; i++) {
+    // It might call a procedure that it is given, or change an object.
+    if (m->goal == GOAL_PROOF && (args[i]->lambda || (args[i]->cell && !args[i]->is_input))) path_cut(m);
+    operands[i + 1] = value_term(m, args[i]);
+  }
+  g_hash_table_add(m->called, procedure->term);
+  if (m->functions_fail)
+    fail_unless(m, t_apply(m->s, "returns", SORT_TRUTH, count + 1, operands), FAULT_MISUSE);
   Term term = t_apply(m->s, "call", SORT_VALUE, count + 1, operands);
   Value *result = value_unknown(m, term, m->input_kinds);
   result->is_result = true;
@@ -18,57 +25,66 @@ static Value *call_unknown(Machine *m, Value *procedure, int count, Value **args
   return result;
 }
 
-// ---- Recursive helpers ----
+// ---- What a proof cannot look into ----
+
+typedef enum { TRAIT_KNOWN = 1, TRAIT_RECURS = 2, TRAIT_ACTS = 4 } Traits;
 
 typedef struct {
+  Machine *m;
   const Var *function;
-  GHashTable *seen;
-  int depth;
-  bool recurs, acts;
+  Traits traits;
 } Survey;
 
-static void survey_function(Survey *survey, const Lambda *lambda);
+static Traits traits_of(Machine *m, const Var *function);
 
 static void survey_node(Expr *e, void *data) {
   Survey *survey = data;
   const Var *var = e->kind == EXPR_VAR ? e->var : NULL;
-  survey->recurs |= survey->depth == 1 && (e->kind == EXPR_LETREC || var == survey->function);
-  if (e->kind == EXPR_PRIM && e->prim.id != PRIM_PUSH && e->prim.id != PRIM_SET_BOX)
-    survey->acts |= (prim_row(e->prim.id)->effects & (FX_IO | FX_WRITE)) != 0;
-  if (var && var->library) survey_function(survey, var->library);
+  if (e->kind == EXPR_LETREC || var == survey->function)
+    survey->traits |= TRAIT_RECURS;
+  else if (var && var->library)
+    survey->traits |= traits_of(survey->m, var) & ~TRAIT_RECURS;
+  else if (e->kind == EXPR_PRIM && e->prim.id != PRIM_PUSH && e->prim.id != PRIM_SET_BOX &&
+           prim_row(e->prim.id)->effects & (FX_IO | FX_WRITE))
+    survey->traits |= TRAIT_ACTS;
 }
 
-static void survey_function(Survey *survey, const Lambda *lambda) {
-  if (!g_hash_table_add(survey->seen, (void *)lambda)) return;
-  survey->depth++;
-  for (int i = 0; i < lambda->clause_count; i++)
-    ir_walk(lambda->clauses[i].body, survey_node, survey);
-  survey->depth--;
+static Traits traits_of(Machine *m, const Var *function) {
+  Survey survey = {m, function, GPOINTER_TO_INT(g_hash_table_lookup(m->traits, function))};
+  if (survey.traits) return survey.traits;
+  g_hash_table_insert(m->traits, (void *)function, GINT_TO_POINTER(TRAIT_ACTS)); // in a cycle
+  for (int i = 0; i < function->library->clause_count; i++)
+    ir_walk(function->library->clauses[i].body, survey_node, &survey);
+  g_hash_table_insert(m->traits, (void *)function, GINT_TO_POINTER(survey.traits | TRAIT_KNOWN));
+  return survey.traits | TRAIT_KNOWN;
 }
 
-static bool is_pure_recursion(Machine *m, const Var *function) {
-  int known = GPOINTER_TO_INT(g_hash_table_lookup(m->recursions, function));
-  if (known) return known > 1;
-  g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-  Survey survey = {function, .seen = seen};
-  survey_function(&survey, function->library);
-  bool is = survey.recurs && !survey.acts && function->library->role == ROLE_PLAIN;
-  g_hash_table_insert(m->recursions, (void *)function, GINT_TO_POINTER(1 + is));
-  return is;
+static Value *call_by_lemma(Machine *m, const Var *function, int count, Value **args) {
+  const Lemma *lemma = m->lemmas ? g_hash_table_lookup(m->lemmas, function->library) : NULL;
+  if (!lemma || (lemma->given && value_is(m, call_lambda(m, lemma->given, count, args), KIND_FALSE)))
+    return NULL;
+  return call_lambda(m, lemma->replacement, count, args);
 }
 
 // A proof cannot follow a recursion over numbers, but knows that it is a function of them.
 static Value *call_in_proof(Machine *m, const Var *function, int count, Value **args) {
-  const Lambda *lemma = m->lemmas ? g_hash_table_lookup(m->lemmas, function->library) : NULL;
-  if (lemma) return call_value(m, value_closure(m, lemma, NULL), count, args);
-  bool is_concrete = true;
+  Value *result = call_by_lemma(m, function, count, args);
+  if (result) return result;
+  bool is_concrete = true, has_list = false;
   for (int i = 0; i < count; i++) {
-    if (args[i]->lambda || args[i]->cell || (args[i]->is_open && args[i]->kinds & KIND_LIST))
-      return NULL;
-    is_concrete &= args[i]->is_open &&
-                   (!args[i]->number || t_known(m->s, args[i]->number, &(int64_t){0}));
+    if (args[i]->lambda || (args[i]->cell && !args[i]->is_input)) return NULL;
+    has_list |= args[i]->is_open && args[i]->kinds & KIND_LIST;
+    is_concrete &=
+        args[i]->is_open && (!args[i]->number || t_known(m->s, args[i]->number, &(int64_t){0}));
   }
-  if (is_concrete || !is_pure_recursion(m, function)) return NULL;
+  Traits traits = traits_of(m, function);
+  Role role = function->library->role;
+  if (m->hides_sources && role == ROLE_STREAM && !g_str_equal(function->name, "%stream")) {
+    Value *list = uninterpreted(m, function->name, KINDS_LIST, true, count, args);
+    return call_library(m, "%stream", 1, &list);
+  }
+  bool is_hidden = m->hides_helpers || (traits & TRAIT_RECURS && !has_list);
+  if (!is_hidden || is_concrete || role != ROLE_PLAIN || traits & TRAIT_ACTS) return NULL;
   return uninterpreted(m, function->name, m->input_kinds, true, count, args);
 }
 

@@ -3,7 +3,7 @@
 
 #include "verify/values.h"
 
-enum { EFFORT = 150000, BASE_FUEL = 600000, FUEL_PER_NODE = 400, MOST_CURRIED = 3, MOST_TRIES = 4 };
+enum { EFFORT = 150000, BASE_FUEL = 500000, FUEL_PER_NODE = 400, MOST_CURRIED = 3, MOST_TRIES = 4 };
 
 typedef struct Frame {
   const Global *function;
@@ -216,7 +216,13 @@ json_t *find_defects(const Unit *unit, bool wants_overflow) {
   m->user = &analysis;
   m->input_kinds &= ~(KIND_FLOAT | KIND_FRACTION | KIND_HANDLE | KIND_PORT | KIND_REGEXP);
   m->path.excused = EXCUSE_MISUSE | (wants_overflow ? 0 : EXCUSE_OVERFLOW);
-  bool is_whole = search_paths(m, visit_path, &analysis);
+  bool is_whole = false;
+  // Shallow paths come first, since their counterexamples are the plainest.
+  for (const int *forks = (const int[]){2, 5, 40, 0}; *forks && !is_whole; forks++) {
+    m->fuel = forks[1] ? fuel / 4 : fuel;
+    m->most_forks = *forks;
+    is_whole = search_paths(m, visit_path, &analysis);
+  }
 
   json_t *defects = json_array(), *defect = NULL;
   const char *key = NULL;

@@ -30,8 +30,10 @@ bool items_match(Machine *m, const Items *a, const Items *b, Comparison how) {
 
 static bool numbers_match(Machine *m, const Value *a, const Value *b) {
   Solver *s = m->s;
-  return decide(m, t_equal(s, t_multiply(s, a->number, b->denominator),
-                           t_multiply(s, b->number, a->denominator)));
+  Term x = t_multiply(s, a->number, b->denominator), y = t_multiply(s, b->number, a->denominator);
+  bool is_identity =
+      m->goal == GOAL_PROOF && !s->hides_products && t_expand(s, t_subtract(s, x, y)) == s->zero;
+  return is_identity || decide(m, t_equal(s, x, y));
 }
 
 static bool pairs_match(Machine *m, Value *a, Value *b, Comparison how) {

@@ -113,6 +113,10 @@ Value *call_value(Machine *m, Value *procedure, int count, Value **args) {
   return result ? result : evaluate(m, entry.body, entry.env, m->at);
 }
 
+Value *call_lambda(Machine *m, const Lambda *closed, int count, Value **args) {
+  return call_value(m, value_closure(m, closed, NULL), count, args);
+}
+
 Value *call_library(Machine *m, const char *name, int count, Value **args) {
   return call_value(m, library_closure(m, prelude_function(m->cx, name)), count, args);
 }

@@ -19,20 +19,21 @@ static const char *known_text(Machine *m, Value *string) {
 }
 
 // The prelude's failures differ only in their words.
-static Fault fault_in_message(const char *message) {
+static Fault fault_in_message(const Origin *at, const char *message) {
+  static const char *const indexers[] = {"list-ref", "list-set", "list-update", "take", "drop", NULL};
   static const struct {
     const char *words;
     Fault fault;
   } faults[] = {{"index", FAULT_INDEX},
                 {"division by zero", FAULT_DIVIDE},
                 {"non-empty list", FAULT_EMPTY},
-                {"at least 1 argument", FAULT_EMPTY},
-                {"expected a count", FAULT_INDEX},
+                {"of an empty list", FAULT_EMPTY},
                 {"expected ~a, given", FAULT_MISUSE},
                 {"expected a sequence", FAULT_MISUSE}};
   for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
     if (strstr(message, faults[i].words)) return faults[i].fault;
-  return FAULT_OTHER;
+  bool is_index = at && at->name && g_strv_contains(indexers, at->name);
+  return is_index && strstr(message, "expected a count") ? FAULT_INDEX : FAULT_OTHER;
 }
 
 // ---- Input ----
@@ -160,7 +161,7 @@ static Value *run_on_table(Machine *m, PrimId id, Value *table, Value **rest) {
 
 Value *run_library_primitive(Machine *m, PrimId id, Value **args) {
   switch (id) {
-  case PRIM_weft_fail_format: path_fail(m, fault_in_message(known_text(m, args[0])));
+  case PRIM_weft_fail_format: path_fail(m, fault_in_message(m->at, known_text(m, args[0])));
   case PRIM_weft_raise_text:
     path_fail(m, g_str_has_prefix(known_text(m, args[0]), "assert: the condition") ? FAULT_ASSERT
                                                                                    : FAULT_OTHER);

@@ -1,7 +1,7 @@
 // Running a loop: iteration by iteration in a search, and segment by segment in a proof.
 #include "verify/induction.h"
 
-enum { FEW_ITERATIONS = 3, MOST_PEELED = 2, MOST_SEGMENTS = 8, LONG_LOOP = 500 };
+enum { FEW_ITERATIONS = 3, MOST_PEELED = 2, MOST_SEGMENTS = 8, SHORT_LOOP = 8, LONG_LOOP = 500 };
 
 static bool run_body(Machine *m, const Body *body, Value *index) {
   const Env *env = env_bind(m, body->env, body->loop->loop.index, index);
@@ -135,30 +135,31 @@ static bool make_progress(Machine *m, const Stretch *stretch, Term *next) {
   return run_segment(m, segment, next);
 }
 
-// A search may sum up a long loop too. If nothing stops it, it gets to any iteration that fails,
+// A search may sum up the rest of a long loop. If nothing stops it, it gets to any iteration that fails,
 // or fails before that.
 static Segment *long_segment(Machine *m, const Stretch *stretch) {
   int64_t count = 0;
   if (m->goal == GOAL_PROOF || !t_known(m->s, stretch->count, &count) || count <= LONG_LOOP)
     return NULL;
-  const Plan *plan = plan_iterations(m, stretch, m->s->zero);
+  const Plan *plan = plan_iterations(m, stretch, m->s->one);
   if (!plan || plan->may_stop) return NULL;
-  return FRESH(m, Segment, stretch, plan, m->s->zero, .before = state_now(m));
+  return FRESH(m, Segment, stretch, plan, m->s->one, .before = state_now(m));
 }
 
 static bool run_stretch(Machine *m, const Stretch *stretch) {
   Solver *s = m->s;
   Term next = s->zero;
-  Segment *whole = long_segment(m, stretch);
-  if (whole) return run_segment(m, whole, &next);
+  bool is_short = t_within(s, stretch->count, 0, SHORT_LOOP) == s->yes;
   for (int segments = 0; decide(m, t_less(s, next, stretch->count));) {
     Term is_nearly_done = t_at_most(s, stretch->count, t_add(s, next, t_int(s, FEW_ITERATIONS)));
-    if (m->goal == GOAL_PROOF && !surely(m, is_nearly_done)) {
+    if (m->goal == GOAL_PROOF && !is_short && !surely(m, is_nearly_done)) {
       if (++segments > MOST_SEGMENTS) path_cut(m);
       if (!make_progress(m, stretch, &next)) return false;
     } else {
       if (!run_iteration(m, stretch, next)) return false;
       next = t_add(s, next, s->one);
+      Segment *rest = next == s->one ? long_segment(m, stretch) : NULL;
+      if (rest) return run_segment(m, rest, &next);
     }
   }
   return true;

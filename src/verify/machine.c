@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { QUERY_COST = 100, UNDECIDED_COST = 20000, PATH_COST = 50 };
+enum { QUERY_COST = 150, FACT_COST = 4, UNDECIDED_COST = 50000, PATH_COST = 50 };
 
 typedef enum { PATH_HOLDS = 1, PATH_DOES_NOT, PATH_FAILED, PATH_IMPOSSIBLE, PATH_CUT } Ending;
 
@@ -40,7 +40,8 @@ Machine *machine_new(Ctx *cx, Goal goal, Budget budget) {
                  .most_forks = 40,
                  .most_steps = 400000,
                  .fuel = budget.fuel,
-                 .recursions = g_hash_table_new(NULL, NULL),
+                 .traits = g_hash_table_new(NULL, NULL),
+                 .called = g_hash_table_new(NULL, NULL),
                  .symbols = g_ptr_array_new(),
                  .cells = g_ptr_array_new(),
                  .memory = g_ptr_array_new_with_free_func(g_free),
@@ -56,7 +57,8 @@ void machine_free(Machine *m) {
   g_ptr_array_unref(m->memory);
   g_ptr_array_unref(m->cells);
   g_ptr_array_unref(m->symbols);
-  g_hash_table_unref(m->recursions);
+  g_hash_table_unref(m->traits);
+  g_hash_table_unref(m->called);
   solver_free(m->s);
   g_free(m);
 }
@@ -94,7 +96,10 @@ void path_set(Machine *m, SlotTable table, const void *key, void *value) {
 // ---- Leaving a path ----
 
 void path_impossible(Machine *m) { longjmp(*m->handler, PATH_IMPOSSIBLE); }
-void path_cut(Machine *m) { longjmp(*m->handler, PATH_CUT); }
+void path_cut(Machine *m) {
+  if (g_getenv("D") && m->goal == GOAL_PROOF) printf("CUT %p\n", __builtin_return_address(0)); // DEBUG
+  longjmp(*m->handler, PATH_CUT);
+}
 
 static bool is_excused(const Machine *m, Fault fault) { return m->path.excused >> fault & 1; }
 
@@ -147,7 +152,7 @@ Term fresh_term(Machine *m, Sort sort, bool is_guess) {
 Answer ask(Machine *m, Term extra, Z3_model *model) {
   if (m->fuel < 0) return UNDECIDED;
   Answer answer = solver_ask(m->s, extra, model);
-  m->fuel -= answer == UNDECIDED ? UNDECIDED_COST : QUERY_COST;
+  m->fuel -= answer == UNDECIDED ? UNDECIDED_COST : QUERY_COST + FACT_COST * m->path.facts;
   return answer;
 }
 
@@ -155,6 +160,7 @@ void assume(Machine *m, Term fact) {
   if (m->model || fact == m->s->yes) return;
   if (fact == m->s->no) path_impossible(m);
   Z3_solver_assert(m->s->z, m->s->solver, fact);
+  m->path.facts++;
 }
 
 static Step *new_step(Search *search, void *result) {
@@ -247,6 +253,7 @@ static Ending follow(Machine *m, const Step *last, PathFunction *run, void *data
   bool is_amiss = ending != PATH_HOLDS && ending != PATH_IMPOSSIBLE;
   if (is_amiss && !search->visits && ask(m, m->s->yes, NULL) == UNSATISFIABLE)
     ending = PATH_IMPOSSIBLE;
+  if (g_getenv("D") && is_amiss && ending != PATH_IMPOSSIBLE && m->goal == GOAL_PROOF && !before.handler) printf("AMISS %d fault %d fuel %ld ask %d\n%s\n", ending, m->fault, m->fuel, solver_ask(m->s, m->s->yes, NULL), g_getenv("D")[0] == '2' ? Z3_ast_vector_to_string(m->s->z, Z3_solver_get_assertions(m->s->z, m->s->solver)) : ""); // DEBUG
   Z3_solver_pop(m->s->z, m->s->solver, 1);
   for (guint i = m->undo->len; i-- > changes;) {
     const Change *change = &g_array_index(m->undo, Change, i);

@@ -50,7 +50,7 @@ typedef struct Fact {
 // All that is restored when a path is left.
 typedef struct {
   int names; // how many unknowns have been made
-  int steps;
+  int steps, facts;
   bool is_guessing; // a decision rested on a guess
   unsigned excused; // a bit for each Fault whose paths are left out
   int floor; // builders made before this cell belong to a loop that is being summarised
@@ -74,13 +74,18 @@ struct Machine {
   int most_forks; // at one place on one path
   int most_steps; // on one path
   int64_t fuel; // for all paths
+  bool has_big_integers; // nothing overflows
   bool samples_floats; // an unknown float or fraction is one of a few awkward ones
   bool knows_streams; // an unknown procedure that is given just a known one is a stream
   bool fuses; // a proof follows a loop over a list into the loops that made the list
   bool peels_last; // a proof runs the last iteration of a loop on its own
-  GHashTable *lemmas; // from a prelude function's Lambda to one that is taken in its place
+  bool hides_sources; // a stream that is given no procedure is just a function of its operands
+  bool hides_helpers; // so is a pure prelude function
+  bool functions_fail; // an unknown procedure may fail, as if it were misused
+  GHashTable *called; // the term of each unknown procedure that any path has called
+  GHashTable *lemmas; // from a prelude function's Lambda to its Lemma
   const Lambda *unfolds; // the next call of this runs its own definition, whatever stands for it
-  GHashTable *recursions; // from a prelude function to whether it is a pure recursion, plus 1
+  GHashTable *traits; // from a prelude function to its Traits
   GPtrArray *symbols;
 
   PathState path;
@@ -97,6 +102,11 @@ struct Machine {
   GArray *undo;
   GHashTable *slots[3];
 };
+
+// Takes the place of a function, on arguments for which `given`, if there is one, holds.
+typedef struct {
+  const Lambda *given, *replacement;
+} Lemma;
 
 typedef struct {
   unsigned effort; // for each query

@@ -14,15 +14,28 @@ static Term power_of_two(Solver *s, int64_t exponent) {
 }
 
 static Value *checked(Machine *m, Term n) {
-  fail_unless(m, fits(m->s, n), FAULT_OVERFLOW);
+  if (!m->has_big_integers) fail_unless(m, fits(m->s, n), FAULT_OVERFLOW);
   return value_int(m, n);
 }
 
 static Value *wrapped(Machine *m, Term n) {
   Solver *s = m->s;
-  if (surely(m, fits(s, n))) return value_int(m, n);
+  if (decide(m, fits(s, n))) return value_int(m, n);
   Term least = t_int(s, INT64_MIN), modulus = power_of_two(s, WORD_BITS);
-  return value_int(m, t_add(s, t_modulo(s, t_subtract(s, n, least), modulus), least));
+  if (Z3_is_numeral_ast(s->z, n))
+    return value_int(m, t_add(s, t_modulo(s, t_subtract(s, n, least), modulus), least));
+  Term low_bits = T_APPLY(s, "~wrapped", SORT_INTEGER, n);
+  assume(m, fits(s, low_bits));
+  return value_int(m, low_bits);
+}
+
+// A sum or difference is at most one turn out.
+static Value *wrapped_once(Machine *m, Term n) {
+  Solver *s = m->s;
+  if (surely(m, fits(s, n))) return value_int(m, n);
+  Term modulus = power_of_two(s, WORD_BITS);
+  Term turned = t_if(s, negative(s, n), t_add(s, n, modulus), t_subtract(s, n, modulus));
+  return value_int(m, t_if(s, fits(s, n), n, turned));
 }
 
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
@@ -36,6 +49,7 @@ static Value *ratio(Machine *m, Term numerator, Term denominator) {
     denominator = t_int(s, d / common);
   }
   if (denominator == s->one) return checked(m, numerator);
+  fail_unless(m, t_or(s, t_less(s, s->one, denominator), fits(s, numerator)), FAULT_OVERFLOW);
   return FRESH(m, Value, KINDS_EXACT, .is_open = true, .number = numerator,
                .denominator = denominator);
 }
@@ -155,8 +169,8 @@ static Value *shift(Machine *m, PrimId id, Term n, Term by) {
 static Value *integer_operation(Machine *m, PrimId id, Value *a, Value *b) {
   Solver *s = m->s;
   switch (id) {
-  case PRIM_WRAPPING_ADD: return wrapped(m, t_add(s, a->number, b->number));
-  case PRIM_WRAPPING_SUBTRACT: return wrapped(m, t_subtract(s, a->number, b->number));
+  case PRIM_WRAPPING_ADD: return wrapped_once(m, t_add(s, a->number, b->number));
+  case PRIM_WRAPPING_SUBTRACT: return wrapped_once(m, t_subtract(s, a->number, b->number));
   case PRIM_WRAPPING_MULTIPLY: return wrapped(m, t_multiply(s, a->number, b->number));
   case PRIM_ARITHMETIC_SHIFT:
   case PRIM_LOGICAL_SHIFT: return shift(m, id, a->number, b->number);

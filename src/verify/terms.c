@@ -1,6 +1,7 @@
 // Terms, and the solver that decides them.
 #include "verify/terms.h"
 
+#include <float.h>
 #include <math.h>
 
 const Kinds value_forms[FORM_COUNT] = {
@@ -42,6 +43,8 @@ Solver *solver_new(unsigned effort) {
   Z3_params_inc_ref(s->z, params);
   Z3_params_set_uint(s->z, params, Z3_mk_string_symbol(s->z, "rlimit"), effort);
   Z3_params_set_bool(s->z, params, Z3_mk_string_symbol(s->z, "ctrl_c"), false);
+  // The newer arithmetic solver can run far past the limit on products of unknowns.
+  Z3_params_set_uint(s->z, params, Z3_mk_string_symbol(s->z, "arith.solver"), 2);
   Z3_solver_set_params(s->z, s->solver, params);
   Z3_params_dec_ref(s->z, params);
   s->yes = Z3_mk_true(s->z);
@@ -77,9 +80,16 @@ Answer solver_ask(Solver *s, Term extra, Z3_model *model) {
 Term t_int(Solver *s, int64_t value) { return Z3_mk_int64(s->z, value, s->sorts[SORT_INTEGER]); }
 
 Term t_real(Solver *s, double finite) {
-  char digits[1500]; // a double is a decimal of at most 309 + 1074 digits
-  g_ascii_formatd(digits, sizeof digits, finite == floor(finite) ? "%.0f" : "%.1074f", finite);
-  return Z3_mk_numeral(s->z, digits, s->sorts[SORT_REAL]);
+  int exponent = 0;
+  int64_t whole = (int64_t)ldexp(frexp(finite, &exponent), DBL_MANT_DIG);
+  Z3_sort reals = s->sorts[SORT_REAL];
+  Term real = Z3_mk_int64(s->z, whole, reals);
+  for (int left = exponent - DBL_MANT_DIG, bits = 0; left; left -= bits) {
+    bits = CLAMP(left, -DBL_MANT_DIG, DBL_MANT_DIG);
+    Term power = Z3_mk_int64(s->z, (int64_t)1 << abs(bits), reals);
+    real = bits < 0 ? Z3_mk_div(s->z, real, power) : Z3_mk_mul(s->z, 2, (Term[]){real, power});
+  }
+  return Z3_simplify(s->z, real);
 }
 
 static bool is_numeral(Solver *s, Term term) { return Z3_is_numeral_ast(s->z, term); }
@@ -132,6 +142,15 @@ Term t_if(Solver *s, Term test, Term then, Term otherwise) {
   return test == s->no ? otherwise : Z3_mk_ite(s->z, test, then, otherwise);
 }
 
+Term t_expand(Solver *s, Term polynomial) {
+  Z3_params params = Z3_mk_params(s->z);
+  Z3_params_inc_ref(s->z, params);
+  Z3_params_set_bool(s->z, params, Z3_mk_string_symbol(s->z, "som"), true);
+  Term sum = Z3_simplify_ex(s->z, polynomial, params);
+  Z3_params_dec_ref(s->z, params);
+  return sum;
+}
+
 Term t_equal(Solver *s, Term a, Term b) {
   if (a == b || (is_numeral(s, a) && is_numeral(s, b))) return truth(s, a == b);
   return Z3_mk_eq(s->z, a, b);
@@ -178,27 +197,56 @@ Term t_subtract(Solver *s, Term a, Term b) {
   return folded(s, Z3_mk_sub(s->z, 2, (Term[]){a, b}), a, b);
 }
 
+static Term hidden_product(Solver *s, Term a, Term b) {
+  Term product = T_APPLY(s, "product", SORT_INTEGER, a, b);
+  Term has_negative = t_or(s, t_less(s, a, s->zero), t_less(s, b, s->zero));
+  Term laws[] = {t_equal(s, product, T_APPLY(s, "product", SORT_INTEGER, b, a)),
+                 t_or(s, has_negative, t_at_most(s, s->zero, product)),
+                 t_equal(s, t_equal(s, product, s->zero),
+                         t_or(s, t_equal(s, a, s->zero), t_equal(s, b, s->zero)))};
+  Z3_solver_assert(s->z, s->solver, Z3_mk_and(s->z, G_N_ELEMENTS(laws), laws));
+  return product;
+}
+
 Term t_multiply(Solver *s, Term a, Term b) {
   int64_t x = 0, y = 0;
   if (a == s->one || b == s->zero) return b;
   if (b == s->one || a == s->zero) return a;
   if (t_known(s, a, &x) && t_known(s, b, &y) && !__builtin_mul_overflow(x, y, &x))
     return t_int(s, x);
+  if (s->hides_products && !is_numeral(s, a) && !is_numeral(s, b)) return hidden_product(s, a, b);
   return folded(s, Z3_mk_mul(s->z, 2, (Term[]){a, b}), a, b);
+}
+
+// Z3's own division by an unknown can run on past any limit of effort. So the two results are
+// functions, and their laws are stated here, the linear consequences too.
+static Term divided(Solver *s, Term a, Term b, bool wants_remainder) {
+  Term q = T_APPLY(s, "quotient", SORT_INTEGER, a, b), r = T_APPLY(s, "modulo", SORT_INTEGER, a, b);
+  Term is_negative = t_less(s, a, s->zero);
+  Term laws[] = {t_indexes(s, r, b), t_equal(s, a, t_add(s, t_multiply(s, q, b), r)),
+                 t_if(s, is_negative, t_indexes(s, t_subtract(s, q, a), t_subtract(s, s->zero, a)),
+                      t_and(s, t_at_most(s, s->zero, q), t_at_most(s, t_add(s, q, r), a))),
+                 t_or(s, t_or(s, is_negative, t_equal(s, b, s->one)), t_at_most(s, t_add(s, q, q), a)),
+                 t_or(s, t_less(s, s->one, b), t_equal(s, q, a)),
+                 t_equal(s, t_indexes(s, a, b), t_equal(s, q, s->zero)),
+                 t_or(s, t_not(s, t_equal(s, q, s->zero)), t_equal(s, r, a))};
+  Z3_solver_assert(s->z, s->solver,
+                   t_or(s, t_at_most(s, b, s->zero), Z3_mk_and(s->z, G_N_ELEMENTS(laws), laws)));
+  return wants_remainder ? r : q;
 }
 
 Term t_divide(Solver *s, Term a, Term b) {
   int64_t x = 0, y = 0;
   if (b == s->one) return a;
   if (t_known(s, a, &x) && t_known(s, b, &y) && y > 0) return t_int(s, x / y - (x % y < 0));
-  return folded(s, Z3_mk_div(s->z, a, b), a, b);
+  return is_numeral(s, b) ? folded(s, Z3_mk_div(s->z, a, b), a, b) : divided(s, a, b, false);
 }
 
 Term t_modulo(Solver *s, Term a, Term b) {
   int64_t x = 0, y = 0;
   if (b == s->one) return s->zero;
   if (t_known(s, a, &x) && t_known(s, b, &y) && y > 0) return t_int(s, x % y + (x % y < 0 ? y : 0));
-  return folded(s, Z3_mk_mod(s->z, a, b), a, b);
+  return is_numeral(s, b) ? folded(s, Z3_mk_mod(s->z, a, b), a, b) : divided(s, a, b, true);
 }
 
 // ---- Values ----

@@ -22,6 +22,7 @@ typedef struct {
   Z3_sort sorts[SORT_COUNT];
   Z3_func_decl make[FORM_COUNT], test[FORM_COUNT], payload[FORM_COUNT];
   Term yes, no, zero, one;
+  bool hides_products; // one of two unknowns is uninterpreted, which is weaker and far quicker
   GHashTable *guesses; // from a term to whether it mentions a guess, plus 1
 } Solver;
 
@@ -59,6 +60,8 @@ Term t_subtract(Solver *s, Term a, Term b);
 Term t_multiply(Solver *s, Term a, Term b);
 Term t_divide(Solver *s, Term a, Term b);
 Term t_modulo(Solver *s, Term a, Term b);
+// As a sum of products.
+Term t_expand(Solver *s, Term polynomial);
 
 // On SORT_VALUE. `form` is one of value_forms.
 Term t_make(Solver *s, Kinds form, Term payload);

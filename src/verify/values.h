@@ -123,6 +123,7 @@ const Env *env_bind_values(Machine *m, const Env *env, const Params *params, Val
 Value *value_closure(Machine *m, const Lambda *lambda, const Env *env);
 Value *evaluate(Machine *m, const Expr *e, const Env *env, const Origin *at);
 Value *call_value(Machine *m, Value *procedure, int count, Value **args);
+Value *call_lambda(Machine *m, const Lambda *closed, int count, Value **args);
 Value *call_library(Machine *m, const char *name, int count, Value **args);
 
 // The result of a call that does not run a body, or NULL if this is not one (calls.c).

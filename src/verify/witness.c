@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { LONGEST_LITERAL = 24, LONGEST_TEXT = 4096, DEEPEST = 12 };
+enum { LONGEST_LITERAL = 24, LONGEST_TEXT = 4096, DEEPEST = 12, LARGEST_TRIED = 32 };
 
 // ---- Choosing the run ----
 
@@ -43,11 +43,29 @@ static void wish_for(Machine *m, Term *wishes, Term (*quality)(Machine *, const 
   }
 }
 
+// The solver is poor at products of unknowns, and has no trouble once the factors are known.
+static Answer try_small_integers(Machine *m, Term *wishes) {
+  Solver *s = m->s;
+  for (int64_t bound = 2; bound <= LARGEST_TRIED; bound *= 4) {
+    *wishes = s->yes;
+    for (const Fact *unknown = m->path.unknowns; unknown; unknown = unknown->next) {
+      const Value *v = unknown->value;
+      if (!v->is_open || v->kinds != KINDS_INT) continue;
+      Term any = s->no;
+      for (int64_t n = -bound; n <= bound; n++) any = t_or(s, any, t_equal(s, v->number, t_int(s, n)));
+      *wishes = t_and(s, *wishes, any);
+    }
+    if (solver_ask(s, *wishes, NULL) == SATISFIABLE) return SATISFIABLE;
+  }
+  return UNDECIDED;
+}
+
 Answer with_example(Machine *m, void (*write)(Machine *m, void *data), void *data) {
   static const int64_t bounds[] = {INT64_MAX, 1000000, 200, 12, 3, 1};
   Answer answer = solver_ask(m->s, m->s->yes, NULL);
-  if (answer != SATISFIABLE) return answer;
   Term wishes = m->s->yes;
+  if (answer == UNDECIDED) answer = try_small_integers(m, &wishes);
+  if (answer != SATISFIABLE) return answer;
   if (m->path.unknowns) wish_for(m, &wishes, is_plain, 0);
   for (size_t i = 0; m->path.unknowns && i < G_N_ELEMENTS(bounds); i++)
     wish_for(m, &wishes, is_small, bounds[i]);
@@ -134,6 +152,13 @@ static void write_procedure(Machine *m, GString *out, const Value *v, int depth)
     g_string_append(out, v->lambda->name ? v->lambda->name : "void");
     return;
   }
+  Value *elements = path_get(m, SLOT_VALUE, T_APPLY(m->s, "elements", SORT_VALUE, v->term));
+  if (elements) {
+    write_nested(m, g_string_append(out, "(%stream "), elements, depth);
+    g_string_append_c(out, ')');
+    return;
+  }
+  gsize start = out->len;
   g_string_append(out, "(λ xs (cond");
   for (const Fact *call = m->path.calls; call; call = call->next) {
     if (!decide(m, t_equal(m->s, call->subject, v->term))) continue;
@@ -142,7 +167,7 @@ static void write_procedure(Machine *m, GString *out, const Value *v, int depth)
     g_string_append(clause, ")) ");
     write_nested(m, clause, call->value, depth + 1);
     g_string_append_c(clause, ']');
-    if (!strstr(out->str, clause->str)) g_string_append(out, clause->str);
+    if (!strstr(out->str + start, clause->str)) g_string_append(out, clause->str);
   }
   g_string_append(out, " [else 0]))");
 }
