@@ -1,6 +1,6 @@
 # The benchmarks, and the programs that weft is measured against. docs/benchmarks.md describes them.
 
-BENCHMARKS := pipelines shapes tasks programs costs actors
+BENCHMARKS := check pipelines shapes tasks programs costs actors
 ROUNDS ?= 3
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)

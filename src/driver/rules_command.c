@@ -107,12 +107,10 @@ static bool prove_all(Ctx *cx, const GPtrArray *rules) {
   static const char *const words[] = {"proved", "axiom", "refuted", "unknown", "malformed"};
   int counts[G_N_ELEMENTS(words)] = {0};
   FOR_EACH (const Rule *, rule, rules) {
-    int64_t t0 = g_get_monotonic_time();
     RuleVerdict verdict = prove_rule(cx, rule);
     counts[verdict.result]++;
     printf("%s: %s", rule->name, words[verdict.result]);
     if (verdict.counterexample) printf(": %s", verdict.counterexample);
-    if (g_getenv("T")) printf(" %d", (int)((g_get_monotonic_time() - t0) / 1000));
     putchar('\n');
     fflush(stdout);
   }
@@ -159,7 +157,7 @@ int rules_command(char **words) {
   bool is_sound = !cx.errors;
   if (is_sound && only) rules = named(&cx, rules, only);
   if (is_sound && proves) {
-    is_sound = *files || only || phases_end(&cx, rules);
+    is_sound = *files || phases_end(&cx, built_in->built_in);
     is_sound &= prove_all(&cx, rules);
   } else if (is_sound) {
     FOR_EACH (const Rule *, rule, rules) list_rule(rule);

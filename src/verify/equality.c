@@ -103,3 +103,16 @@ bool values_match(Machine *m, Value *a, Value *b, Comparison how) {
   if (how == COMPARE_EQV) return are_identical(m, a, b);
   return a->kinds & KIND_LIST ? pairs_match(m, a, b, how) : objects_match(m, a, b, how);
 }
+
+static bool are_same(Machine *m, void *data) {
+  Value **values = data;
+  return values_match(m, values[0], values[1], COMPARE_SAME);
+}
+
+static void *are_always_same(Machine *m, void *values) {
+  return GINT_TO_POINTER(on_all_paths(m, are_same, values));
+}
+
+bool surely_same(Machine *m, Value *a, Value *b) {
+  return a == b || once(m, are_always_same, (Value *[]){a, b});
+}

@@ -60,6 +60,8 @@ typedef struct Segment {
 // Tells whether the loop ran to its end.
 bool run_loop(Machine *m, const Body *body, Value *count);
 bool run_iteration(Machine *m, const Stretch *stretch, Term number);
+// All that the segment pushes on a builder.
+Piece pushed_by(Machine *m, const Segment *segment, int cell);
 
 // ---- plans.c ----
 

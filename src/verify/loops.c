@@ -38,7 +38,7 @@ static bool can_repeat(Machine *m, const Plan *plan) {
   return true;
 }
 
-static Piece pushed_by(Machine *m, const Segment *segment, int cell) {
+Piece pushed_by(Machine *m, const Segment *segment, int cell) {
   Term done = t_subtract(m->s, segment->to, segment->from);
   bool is_dense = segment->plan->cells[cell].changes == CHANGE_BY_ONE;
   if (!can_repeat(m, segment->plan)) segment = NULL;

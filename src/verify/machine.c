@@ -97,7 +97,6 @@ void path_set(Machine *m, SlotTable table, const void *key, void *value) {
 
 void path_impossible(Machine *m) { longjmp(*m->handler, PATH_IMPOSSIBLE); }
 void path_cut(Machine *m) {
-  if (g_getenv("D") && m->goal == GOAL_PROOF) printf("CUT %p\n", __builtin_return_address(0)); // DEBUG
   longjmp(*m->handler, PATH_CUT);
 }
 
@@ -253,7 +252,6 @@ static Ending follow(Machine *m, const Step *last, PathFunction *run, void *data
   bool is_amiss = ending != PATH_HOLDS && ending != PATH_IMPOSSIBLE;
   if (is_amiss && !search->visits && ask(m, m->s->yes, NULL) == UNSATISFIABLE)
     ending = PATH_IMPOSSIBLE;
-  if (g_getenv("D") && is_amiss && ending != PATH_IMPOSSIBLE && m->goal == GOAL_PROOF && !before.handler) printf("AMISS %d fault %d fuel %ld ask %d\n%s\n", ending, m->fault, m->fuel, solver_ask(m->s, m->s->yes, NULL), g_getenv("D")[0] == '2' ? Z3_ast_vector_to_string(m->s->z, Z3_solver_get_assertions(m->s->z, m->s->solver)) : ""); // DEBUG
   Z3_solver_pop(m->s->z, m->s->solver, 1);
   for (guint i = m->undo->len; i-- > changes;) {
     const Change *change = &g_array_index(m->undo, Change, i);

@@ -58,6 +58,7 @@ typedef struct {
   const Fact *accesses; // the elements of unknown lists that were looked at
   const Fact *calls; // of unknown procedures; the detail is the list of arguments
   const Fact *inputs; // from outside; the detail is the Prim, or NULL for the command line
+  const Fact *lists; // of unknown length, that have been given a term
   const Fact *positions; // the subject is an index that a proof has named
   const struct Segment *segments;
 } PathState;

@@ -253,7 +253,6 @@ RuleVerdict prove_rule(Ctx *cx, const Rule *rule) {
     Claim claim;
     if (!state_claim(cx, rule, repeats, &claim)) return (RuleVerdict){.result = RULE_MALFORMED};
     if (rule->is_trusted || find_proof(&claim, verdict.functions)) continue;
-    if (!g_getenv("D")) // DEBUG
     find_counterexample(&claim);
     verdict.counterexample = claim.counterexample;
     verdict.result = claim.counterexample ? RULE_REFUTED : RULE_UNKNOWN;

@@ -28,9 +28,9 @@ static Term growth(Machine *m, int cell, const Value *before, const Value *after
   return t_subtract(m->s, after->number, before->number);
 }
 
-static bool are_same(Machine *m, void *data) {
-  Value **values = data;
-  return values_match(m, values[0], values[1], COMPARE_SAME);
+static bool starts_alike(Machine *m, void *data) {
+  Value **starts = data;
+  return surely_same(m, starts[0], starts[1]);
 }
 
 static bool could_link(Machine *m, const Pairing *pairing, int cell, int choice) {
@@ -41,7 +41,7 @@ static bool could_link(Machine *m, const Pairing *pairing, int cell, int choice)
   const Value *ours = cell_at(m, cell), *theirs = cell_at(m, partner);
   if (ours->kinds != theirs->kinds || ours->is_builder != theirs->is_builder) return false;
   Value *starts[] = {segment->before.contents[cell], earlier->before.contents[partner]};
-  return ours->is_builder || on_all_paths(m, are_same, starts);
+  return ours->is_builder || on_all_paths(m, starts_alike, starts);
 }
 
 // Gives a cell that is no builder what follows from its partner's content.
@@ -129,13 +129,17 @@ static void *find_partners(Machine *m, void *data) {
   return NULL;
 }
 
-// What a builder gains: its partner's pushes, or as many unknown elements.
-static const Items *gain_of_builder(Machine *m, const Segment *earlier, int choice) {
+// What a builder gains: its partner's pushes, or as many of its own.
+static const Items *gain_of_builder(Machine *m, const Pairing *pairing, int cell, int choice) {
+  const Segment *earlier = pairing->earlier;
   int partner = choice / LINK_KINDS;
   const Value *old = earlier->before.contents[partner], *now = earlier->after.contents[partner];
   if (choice % LINK_KINDS == LINK_CONTENT) return pushes_between(m, old, now);
-  return items_unknown(m, fresh_term(m, SORT_VALUE, false), growth(m, partner, old, now),
-                       m->input_kinds);
+  Segment *own = memcpy(FRESH_ARRAY(m, Segment, 1), pairing->segment, sizeof *own);
+  own->to = t_add(m->s, own->from, t_subtract(m->s, earlier->to, earlier->from));
+  Piece piece = pushed_by(m, own, cell);
+  assume(m, t_equal(m->s, piece.length, growth(m, partner, old, now)));
+  return items_prepend(m, piece, NULL);
 }
 
 bool keep_in_step(Machine *m, const Segment *segment, const Segment *earlier) {
@@ -150,7 +154,7 @@ bool keep_in_step(Machine *m, const Segment *segment, const Segment *earlier) {
     Value *cell = cell_at(m, i);
     if (!needs_partner(m, segment, i)) continue;
     if (cell->is_builder) {
-      const Items *gain = gain_of_builder(m, earlier, choices[i]);
+      const Items *gain = gain_of_builder(m, &pairing, i, choices[i]);
       value_set(m, cell, value_list(m, items_append(m, gain, cell->content->items)));
     } else {
       follow_partner(m, &pairing, i, choices[i], earlier->after);

@@ -42,6 +42,8 @@ Value *value_prepend(Machine *m, const Items *items, Value *tail) {
   if (tail->is_open && tail->kinds == KINDS_LIST)
     return value_list(m, items_append(m, items, tail->items));
   if (decide(m, t_equal(m->s, items_length(m, items), m->s->zero))) return tail;
+  if (tail->is_open && tail->kinds == KINDS_PAIR)
+    return value_prepend(m, items_append(m, items, tail->items), tail->content);
   return FRESH(m, Value, KINDS_PAIR, .is_open = true, .items = items, .content = tail);
 }
 
@@ -269,9 +271,18 @@ bool value_is_struct(Machine *m, Value *v, const StructInfo *info) {
 
 // ---- Values as terms. Equal terms are equal values, but not the other way round. ----
 
-static Term term_of_items(Machine *m, const Value *v) {
+// A list of unknown length shares the term of an earlier one that is surely the same.
+static Term term_of_long_list(Machine *m, Value *v) {
+  for (const Fact *known = m->path.lists; known; known = known->next)
+    if (surely_same(m, v, known->value)) return known->subject;
+  Term term = fresh_term(m, SORT_VALUE, true);
+  if (m->goal == GOAL_PROOF) path_note(m, &m->path.lists, (Fact){term, .value = v});
+  return term;
+}
+
+static Term term_of_items(Machine *m, Value *v) {
   int64_t count = 0;
-  if (!t_known(m->s, items_length(m, v->items), &count)) return fresh_term(m, SORT_VALUE, false);
+  if (!t_known(m->s, items_length(m, v->items), &count)) return term_of_long_list(m, v);
   Term term = v->content ? value_term(m, v->content) : t_make(m->s, KIND_NULL, NULL);
   while (count-- > 0)
     term = T_APPLY(m->s, "cons", SORT_VALUE,

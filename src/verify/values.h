@@ -114,6 +114,8 @@ typedef enum {
 } Comparison;
 
 bool values_match(Machine *m, Value *a, Value *b, Comparison how);
+// Are they the same on every path from here? It decides nothing.
+bool surely_same(Machine *m, Value *a, Value *b);
 bool items_match(Machine *m, const Items *a, const Items *b, Comparison how);
 
 // ---- Running code (evaluate.c) ----

@@ -7,7 +7,7 @@
 const Datum *read_forms(const char *relative) {
   static Ctx cx;
   const char *text = read_file(project_path(relative));
-  return read_source(&cx, source_new(&cx, relative, text, strlen(text), false));
+  return read_source(&cx, source_new(&cx, relative, text, strlen(text), true));
 }
 
 json_t *report_of(Outcome outcome, int status) {
