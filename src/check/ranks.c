@@ -93,7 +93,8 @@ void analyse_in_ranks(const Work *work) {
 }
 #else
 int ranks_start(void) {
-  if (g_getenv("OMPI_COMM_WORLD_SIZE")) fail("this weft was built without Open MPI; use -j instead");
+  if (g_getenv("OMPI_COMM_WORLD_SIZE"))
+    fail("this weft was built without Open MPI; use -j instead");
   return -1;
 }
 

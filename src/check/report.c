@@ -26,7 +26,8 @@ static const Origin *origin_in(const Unit *unit, const json_t *place, const Glob
 
 static Defect defect_in(const Unit *unit, size_t i) {
   Defect defect = {unit, .found = json_array_get(json_object_get(unit->verdict, "defects"), i)};
-  if (defect.found) defect.at = origin_in(unit, json_object_get(defect.found, "place"), &defect.owner);
+  if (defect.found)
+    defect.at = origin_in(unit, json_object_get(defect.found, "place"), &defect.owner);
   return defect;
 }
 
@@ -59,7 +60,8 @@ static bool is_in_doubt(GHashTable *seen, const Global *callee, const Defect *de
 
 static int compare_places(const Defect *a, const Defect *b) {
   int order = strcmp(a->at->span.source->path, b->at->span.source->path);
-  if (!order) order = (a->at->span.start > b->at->span.start) - (a->at->span.start < b->at->span.start);
+  if (!order)
+    order = (a->at->span.start > b->at->span.start) - (a->at->span.start < b->at->span.start);
   return order ? order : strcmp(text_of(a->found, "kind"), text_of(b->found, "kind"));
 }
 
@@ -143,8 +145,8 @@ static json_t *as_object(const Defect *defect) {
   const char *call = text_of(defect->found, "call"), *inputs = inputs_of(defect);
   g_autofree char *path = g_utf8_make_valid(defect->at->span.source->path, -1);
   const char *unaided = defect->is_sure ? "the program as it stands" : "";
-  json_t *object = json_pack("{ss si si ss ss ss ss}", "file", path, "line", position.line, "column",
-                             position.column, "function", function_of(defect), "kind",
+  json_t *object = json_pack("{ss si si ss ss ss ss}", "file", path, "line", position.line,
+                             "column", position.column, "function", function_of(defect), "kind",
                              text_of(defect->found, "kind"), "result",
                              defect->is_sure ? "fails" : "unknown", "counterexample",
                              call      ? call

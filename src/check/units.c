@@ -17,7 +17,8 @@ typedef struct {
 
 static void add_global(Ctx *cx, GPtrArray *globals, Expr *value, const Params *params) {
   Global *global = NEW(cx, Global);
-  *global = (Global){value, params, arena_list(cx), arena_list(cx), arena_list(cx), .group = global};
+  *global =
+      (Global){value, params, arena_list(cx), arena_list(cx), arena_list(cx), .group = global};
   for (int i = 0; params && i < params->count; i++) params->vars[i]->scratch = global;
   if (params && params->rest) params->rest->scratch = global;
   g_ptr_array_add(globals, global);

@@ -52,7 +52,8 @@ const char *cache_key(Ctx *cx, const Source *source) {
   add_field(key, source->path); // the executable's errors show it
   add_field(key, digest(cx, source->text, source->size));
   for (char **rule = options->disabled_rules; rule && *rule; rule++) add_field(key, *rule);
-  for (char **path = options->rule_files; path && *path; path++) add_field(key, arena_printf(cx, "--rules %s", *path));
+  for (char **path = options->rule_files; path && *path; path++)
+    add_field(key, arena_printf(cx, "--rules %s", *path));
   return digest(cx, key->str, key->len);
 }
 

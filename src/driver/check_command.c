@@ -33,9 +33,11 @@ static Request parse_request(char **words) {
       {"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write the report as JSON", NULL},
       {"overflow", 0, 0, G_OPTION_ARG_NONE, &request.overflow, "Report integer overflow too", NULL},
       {"cache", 0, 0, G_OPTION_ARG_FILENAME, &request.cache, "Where verdicts are kept", "DIR"},
-      {"jobs", 'j', 0, G_OPTION_ARG_INT, &request.jobs, "Use N processes; by default one a core", "N"},
+      {"jobs", 'j', 0, G_OPTION_ARG_INT, &request.jobs, "Use N processes; by default one a core",
+       "N"},
       G_OPTION_ENTRY_NULL};
-  request.files = parse_tool_options(words, "FILE ...", "Looks for defects without running.", entries);
+  request.files =
+      parse_tool_options(words, "FILE ...", "Looks for defects without running.", entries);
   if (!request.files[0]) fail_usage("no FILE to check");
   if (request.jobs < 1) fail_usage("-j takes a number of processes, not %d", request.jobs);
   return request;
@@ -63,7 +65,8 @@ static void keep_verdicts(const Work *work, const GPtrArray *analysed) {
   }
   FOR_EACH (const Unit *, unit, analysed) {
     g_autofree char *path = g_build_filename(work->folder, unit->key, NULL);
-    if (g_file_test(path, G_FILE_TEST_EXISTS) || verdict_store(work->folder, unit->key, unit->verdict))
+    if (g_file_test(path, G_FILE_TEST_EXISTS) ||
+        verdict_store(work->folder, unit->key, unit->verdict))
       continue;
     fprintf(stderr, "weft: warning: cannot keep verdicts in %s: %s\n", work->folder,
             g_strerror(errno));

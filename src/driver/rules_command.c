@@ -19,7 +19,8 @@ static void read_rules(Ctx *cx, const char *path, GPtrArray *rules) {
   g_autoptr(GPtrArray) wanted = g_ptr_array_new();
   for (int i = 0; forms && i < forms->list.count; i++) {
     const Datum *form = forms->list.items[i];
-    if (starts_with(form, "define-rule") || starts_with(form, "define-lemma") || starts_with(form, "phase"))
+    if (starts_with(form, "define-rule") || starts_with(form, "define-lemma") ||
+        starts_with(form, "phase"))
       g_ptr_array_add(wanted, (void *)form);
   }
   if (forms && !wanted->len) diag_warning(cx, (Span){0}, "%s holds no `define-rule`", path);
@@ -50,13 +51,15 @@ static void admit(Ctx *cx, Rule *rule) {
   if (verdict.result == RULE_REFUTED)
     diag_error(cx, span, "the rule `%s` is refuted: %s", rule->name, verdict.counterexample);
   else if (verdict.result == RULE_UNKNOWN || (rule->given && verdict.result == RULE_PROVED))
-    diag_hint(cx, diag_warning(cx, span, "the rule `%s` is not proved, so it is not applied", rule->name),
-              "mark it #:trusted to apply it on your own responsibility");
+    diag_hint(
+        cx, diag_warning(cx, span, "the rule `%s` is not proved, so it is not applied", rule->name),
+        "mark it #:trusted to apply it on your own responsibility");
   if (verdict.result > RULE_AXIOM || (rule->given && !rule->is_trusted)) return;
   guard_functions(cx, rule, verdict.functions);
   const Datum *pattern = rule->phase == PHASE_USER ? simplified_pattern(cx, rule) : rule->pattern;
   if (!pattern) {
-    diag_warning(cx, span, "the rule `%s` never fires: once inlined, its pattern is no nest of calls",
+    diag_warning(cx, span,
+                 "the rule `%s` never fires: once inlined, its pattern is no nest of calls",
                  rule->name);
     return;
   }
@@ -95,7 +98,8 @@ Expr *admit_rules(Ctx *cx, Expr *program) {
 
 static void list_rule(const Rule *rule) {
   g_autoptr(GString) line = g_string_new(NULL);
-  g_string_printf(line, "%s [%s]: ", rule->name, rule->is_lemma ? "lemma" : phase_names[rule->phase]);
+  g_string_printf(line, "%s [%s]: ", rule->name,
+                  rule->is_lemma ? "lemma" : phase_names[rule->phase]);
   datum_write(line, rule->pattern);
   datum_write(g_string_append(line, "  ⇒  "), rule->replacement);
   if (rule->guard) datum_write(g_string_append(line, "  when "), rule->guard);

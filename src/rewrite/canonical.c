@@ -15,7 +15,8 @@ static const Datum *symbol(const Reading *r, const char *name) {
 }
 
 static const Datum *form(const Reading *r, const Datum **items, int count) {
-  return arena_copy(r->cx, &(Datum){DATUM_LIST, r->span, .list = {items, count, NULL}}, sizeof(Datum));
+  return arena_copy(r->cx, &(Datum){DATUM_LIST, r->span, .list = {items, count, NULL}},
+                    sizeof(Datum));
 }
 
 static const Datum *pattern_of(Reading *r, const Expr *e) {

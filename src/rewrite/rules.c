@@ -9,7 +9,7 @@
 const char share_rule_name[] = "share-loop";
 
 const char *const phase_names[PHASE_COUNT] = {"user",  "algebra", "streams", "fusion",
- "share", "lists", "index"};
+                                              "share", "lists",   "index"};
 
 static bool is_form(const Datum *datum) {
   return datum->kind == DATUM_LIST && !datum->list.tail && datum->list.count > 0 &&

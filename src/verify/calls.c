@@ -11,7 +11,8 @@ static Value *call_unknown(Machine *m, Value *procedure, int count, Value **args
   operands[0] = procedure->term;
   for (int i = 0; i < count; i++) {
     // It might call a procedure that it is given, or change an object.
-    if (m->goal == GOAL_PROOF && (args[i]->lambda || (args[i]->cell && !args[i]->is_input))) path_cut(m);
+    if (m->goal == GOAL_PROOF && (args[i]->lambda || (args[i]->cell && !args[i]->is_input)))
+      path_cut(m);
     operands[i + 1] = value_term(m, args[i]);
   }
   g_hash_table_add(m->called, procedure->term);
@@ -61,7 +62,8 @@ static Traits traits_of(Machine *m, const Var *function) {
 
 static Value *call_by_lemma(Machine *m, const Var *function, int count, Value **args) {
   const Lemma *lemma = m->lemmas ? g_hash_table_lookup(m->lemmas, function->library) : NULL;
-  if (!lemma || (lemma->given && value_is(m, call_lambda(m, lemma->given, count, args), KIND_FALSE)))
+  if (!lemma ||
+      (lemma->given && value_is(m, call_lambda(m, lemma->given, count, args), KIND_FALSE)))
     return NULL;
   return call_lambda(m, lemma->replacement, count, args);
 }

@@ -189,7 +189,8 @@ static void index_reach(Analysis *analysis) {
     if (is_function(global) && global->unit)
       g_hash_table_insert(analysis->owners, global->value->lambda, global);
     FOR_EACH (void *, at, global->places)
-      g_hash_table_insert(analysis->places, at, (void *)(global_index * MOST_PLACES + at_index + 1));
+      g_hash_table_insert(analysis->places, at,
+                          (void *)(global_index * MOST_PLACES + at_index + 1));
   }
 }
 
@@ -204,9 +205,9 @@ static json_t *passed_places(const Analysis *analysis) {
 }
 
 json_t *find_defects(const Unit *unit, bool wants_overflow) {
-  g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL), owners = g_hash_table_new(NULL, NULL),
-                        reach = g_hash_table_new(NULL, NULL), passed = g_hash_table_new(NULL, NULL),
-                        tries = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL),
+                        owners = g_hash_table_new(NULL, NULL), reach = g_hash_table_new(NULL, NULL),
+                        passed = g_hash_table_new(NULL, NULL), tries = g_hash_table_new(NULL, NULL);
   Analysis analysis = {unit, places, owners, reach, passed, tries, .defects = json_object()};
   index_reach(&analysis);
   int64_t fuel = BASE_FUEL;

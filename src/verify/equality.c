@@ -88,9 +88,8 @@ bool values_match(Machine *m, Value *a, Value *b, Comparison how) {
     if (!a->is_open && !b->is_open) {
       if (value_is(m, a, atoms) || value_is(m, b, atoms)) return false;
       if (m->goal == GOAL_PROOF)
-        return how != COMPARE_SAME &&
-               decide(m, T_APPLY(m->s, how == COMPARE_EQV ? "eqv" : "equal", SORT_TRUTH, a->term,
-                                 b->term));
+        return how != COMPARE_SAME && decide(m, T_APPLY(m->s, how == COMPARE_EQV ? "eqv" : "equal",
+                                                        SORT_TRUTH, a->term, b->term));
     }
   }
   if (!a->is_open && !could_match(m, a, b)) return false;

@@ -44,11 +44,12 @@ static Value *element_of_example(Machine *m, const Piece *piece, Term index) {
   Solver *s = m->s;
   Value *found = NULL;
   for (const Fact *seen = m->path.accesses; seen && !(found && found->is_open); seen = seen->next)
-    if (decide(m, t_and(s, t_equal(s, seen->subject, piece->source),
-                        t_equal(s, seen->index, index))))
+    if (decide(m,
+               t_and(s, t_equal(s, seen->subject, piece->source), t_equal(s, seen->index, index))))
       found = seen->value;
   if (found) return found;
-  return piece->kinds == KIND_CHAR ? value_atom(m, KIND_CHAR, t_int(s, 'a')) : value_int(m, s->zero);
+  return piece->kinds == KIND_CHAR ? value_atom(m, KIND_CHAR, t_int(s, 'a'))
+                                   : value_int(m, s->zero);
 }
 
 static Value *unknown_element(Machine *m, const Piece *piece, Term index) {
@@ -96,7 +97,8 @@ static const Items *seek(Machine *m, const Items *items, Term *index) {
 Value *items_ref(Machine *m, const Items *items, Term index) {
   for (int hops = 1;; hops++) {
     if (!items) path_impossible(m);
-    Value *chosen = t_known(m->s, index, &(int64_t){0}) ? NULL : choice_of_integers(m, items, index);
+    Value *chosen =
+        t_known(m->s, index, &(int64_t){0}) ? NULL : choice_of_integers(m, items, index);
     if (chosen) return chosen;
     const Piece *piece = &seek(m, items, &index)->piece;
     index = t_add(m->s, piece->start, index);

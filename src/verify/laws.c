@@ -73,9 +73,11 @@ static bool has_shape(Machine *m, Value *v, const Shape *shape) {
   case SHAPE_VECTOR:
   case SHAPE_STRUCT: break;
   }
-  if (shape->info ? !value_is_struct(m, v, shape->info) : !value_is(m, v, KIND_VECTOR)) return false;
+  if (shape->info ? !value_is_struct(m, v, shape->info) : !value_is(m, v, KIND_VECTOR))
+    return false;
   const Items *items = value_items(m, v);
-  for (int i = 0; i < shape->count && decide(m, t_less(m->s, t_int(m->s, i), items_length(m, items))); i++)
+  for (int i = 0;
+       i < shape->count && decide(m, t_less(m->s, t_int(m->s, i), items_length(m, items))); i++)
     if (!has_shape(m, items_ref(m, items, t_int(m->s, i)), &shape->parts[i])) return false;
   return true;
 }
@@ -108,7 +110,8 @@ static Shape shape_shown(Machine *m, const Value *v, Kinds kinds) {
 
 static void make_operands(Machine *m, Study *study, int count) {
   study->leaves = NULL;
-  for (int i = 0; i < count; i++) study->operands[i] = value_of_shape(m, study, &study->laws->shape);
+  for (int i = 0; i < count; i++)
+    study->operands[i] = value_of_shape(m, study, &study->laws->shape);
 }
 
 static bool shape_is_enough(Machine *m, void *data) {
@@ -119,7 +122,8 @@ static bool shape_is_enough(Machine *m, void *data) {
   study->has_returned = true;
   for (const Leaf *leaf = study->leaves; leaf; leaf = leaf->next) {
     study->replacement = shape_shown(m, leaf->value, leaf->shape->kinds);
-    if (study->replacement.form == SHAPE_LEAF && study->replacement.kinds == leaf->shape->kinds) continue;
+    if (study->replacement.form == SHAPE_LEAF && study->replacement.kinds == leaf->shape->kinds)
+      continue;
     study->wider = leaf->shape;
     return false;
   }
@@ -160,14 +164,16 @@ static bool commutes(Machine *m, void *data) {
   make_operands(m, study, 2);
   m->path.excused = ~0U;
   Value *one_way = combine(m, study, study->operands[0], study->operands[1]);
-  return values_match(m, one_way, combine(m, study, study->operands[1], study->operands[0]), COMPARE_SAME);
+  return values_match(m, one_way, combine(m, study, study->operands[1], study->operands[0]),
+                      COMPARE_SAME);
 }
 
 static bool is_primitive(Machine *m, void *data) {
   Study *study = data;
   make_operands(m, study, 2);
   Value *result = combine(m, study, study->operands[0], study->operands[1]);
-  return values_match(m, result, run_arithmetic(m, study->primitive, study->operands), COMPARE_SAME);
+  return values_match(m, result, run_arithmetic(m, study->primitive, study->operands),
+                      COMPARE_SAME);
 }
 
 static void write_counterexample(Machine *m, void *data) {
@@ -176,7 +182,8 @@ static void write_counterexample(Machine *m, void *data) {
   const char *const words[] = {"for ", ", ", " and ", ", joining the first two first gives ",
                                ", and the last two first gives "};
   for (int i = 0; i < 5; i++)
-    write_value(m, g_string_append(text, words[i]), i < 3 ? study->operands[i] : study->groupings[i - 3]);
+    write_value(m, g_string_append(text, words[i]),
+                i < 3 ? study->operands[i] : study->groupings[i - 3]);
   study->laws->counterexample = arena_printf(m->cx, "%s", text->str);
 }
 
@@ -197,7 +204,7 @@ static Machine *machine_for(Ctx *cx, Goal goal) {
 }
 
 static void prove_laws(Ctx *cx, Study *study) {
-  static const PrimId primitives[] = {PRIM_ADD,     PRIM_MULTIPLY, PRIM_MIN,    PRIM_MAX,
+  static const PrimId primitives[] = {PRIM_ADD,     PRIM_MULTIPLY, PRIM_MIN,     PRIM_MAX,
                                       PRIM_BIT_AND, PRIM_BIT_OR,   PRIM_BIT_XOR, PRIM_WRAPPING_ADD};
   Laws *laws = study->laws;
   g_autoptr(Machine) m = machine_for(cx, GOAL_PROOF);

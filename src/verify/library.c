@@ -1,4 +1,5 @@
-// The primitives of the runtime: failures, input, strings and tables, and those with no translation.
+// The primitives of the runtime: failures, input, strings and tables, and those with no
+// translation.
 #include "verify/values.h"
 
 enum { LONGEST_MESSAGE = 80 };
@@ -20,7 +21,8 @@ static const char *known_text(Machine *m, Value *string) {
 
 // The prelude's failures differ only in their words.
 static Fault fault_in_message(const Origin *at, const char *message) {
-  static const char *const indexers[] = {"list-ref", "list-set", "list-update", "take", "drop", NULL};
+  static const char *const indexers[] = {"list-ref", "list-set", "list-update",
+                                         "take",     "drop",     NULL};
   static const struct {
     const char *words;
     Fault fault;
@@ -55,7 +57,9 @@ static Value *random_below(Machine *m, Value *limit) {
 // Text from outside may spell any integer.
 static Value *parse_number(Machine *m, Value *text) {
   int64_t n = 0;
-  if (text->is_input) return value_unknown(m, T_APPLY(m->s, "spelled", SORT_VALUE, text->term), KINDS_INT | KIND_FALSE);
+  if (text->is_input)
+    return value_unknown(m, T_APPLY(m->s, "spelled", SORT_VALUE, text->term),
+                         KINDS_INT | KIND_FALSE);
   const char *digits = known_text(m, text);
   if (size_of(m, text) != t_int(m->s, (int64_t)strlen(digits))) return NULL;
   if (!g_ascii_string_to_signed(digits, 10, INT64_MIN, INT64_MAX, &n, NULL)) return NULL;
@@ -63,8 +67,8 @@ static Value *parse_number(Machine *m, Value *text) {
 }
 
 static Value *run_input(Machine *m, PrimId id, Value **args) {
-  const Kinds readable = KINDS_INT | KINDS_LIST | KINDS_BOOL | KIND_VECTOR | KIND_STRING |
-                         KIND_SYMBOL | KIND_CHAR;
+  const Kinds readable =
+      KINDS_INT | KINDS_LIST | KINDS_BOOL | KIND_VECTOR | KIND_STRING | KIND_SYMBOL | KIND_CHAR;
   bool is_standard = prim_row(id)->param_count && args[0]->is_open && args[0]->kinds == KIND_PORT &&
                      !args[0]->is_input;
   switch (id) {

@@ -33,8 +33,7 @@ bool run_iteration(Machine *m, const Stretch *stretch, Term number) {
 // An iteration can be run again if it depends on no cell that lacks a closed form.
 static bool can_repeat(Machine *m, const Plan *plan) {
   for (int i = 0; i < plan->count; i++)
-    if (!has_closed_form(&plan->cells[i]) && !cell_at(m, i)->is_builder)
-      return false;
+    if (!has_closed_form(&plan->cells[i]) && !cell_at(m, i)->is_builder) return false;
   return true;
 }
 
@@ -116,8 +115,8 @@ static int lead_over(Machine *m, const Segment *segment, const Segment *earlier)
 // Goes some way from `*next`. Tells whether the loop goes on.
 static bool make_progress(Machine *m, const Stretch *stretch, Term *next) {
   Solver *s = m->s;
-  Segment *segment = FRESH(m, Segment, stretch, plan_iterations(m, stretch, *next), *next,
-                           .before = state_now(m));
+  Segment *segment =
+      FRESH(m, Segment, stretch, plan_iterations(m, stretch, *next), *next, .before = state_now(m));
   if (!segment->plan) path_cut(m);
   if (is_closed(segment->plan)) return run_segment(m, segment, next);
   if (once(m, is_worth_waiting, segment)) return run_segment(m, waiting(m, segment), next);
@@ -135,8 +134,8 @@ static bool make_progress(Machine *m, const Stretch *stretch, Term *next) {
   return run_segment(m, segment, next);
 }
 
-// A search may sum up the rest of a long loop. If nothing stops it, it gets to any iteration that fails,
-// or fails before that.
+// A search may sum up the rest of a long loop. If nothing stops it, it gets to any iteration that
+// fails, or fails before that.
 static Segment *long_segment(Machine *m, const Stretch *stretch) {
   int64_t count = 0;
   if (m->goal == GOAL_PROOF || !t_known(m->s, stretch->count, &count) || count <= LONG_LOOP)
@@ -170,8 +169,8 @@ static bool run_stretch(Machine *m, const Stretch *stretch) {
 static bool run_pieces(Machine *m, const Body *body, Value *list, const Items *items, Term first) {
   if (!items) return true;
   const Piece *piece = &items->piece;
-  Stretch *stretch = FRESH(m, Stretch, body, piece->length, first, list,
-                           items_prepend(m, *piece, NULL), false);
+  Stretch *stretch =
+      FRESH(m, Stretch, body, piece->length, first, list, items_prepend(m, *piece, NULL), false);
   if (piece->kind == PIECE_UNKNOWN && piece->segment) {
     stretch->count = t_subtract(m->s, piece->segment->to, piece->segment->from);
     stretch->follows_producer = true;

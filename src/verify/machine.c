@@ -96,9 +96,7 @@ void path_set(Machine *m, SlotTable table, const void *key, void *value) {
 // ---- Leaving a path ----
 
 void path_impossible(Machine *m) { longjmp(*m->handler, PATH_IMPOSSIBLE); }
-void path_cut(Machine *m) {
-  longjmp(*m->handler, PATH_CUT);
-}
+void path_cut(Machine *m) { longjmp(*m->handler, PATH_CUT); }
 
 static bool is_excused(const Machine *m, Fault fault) { return m->path.excused >> fault & 1; }
 

@@ -29,7 +29,8 @@ static void count_call(Expr *e, void *data) {
                      : callee && callee->library ? callee->name
                                                  : NULL;
   if (!name) return;
-  g_autofree char *text = g_strdup_printf("%s/%d", name, e->arg_count - (callee && !e->call.spreads));
+  g_autofree char *text =
+      g_strdup_printf("%s/%d", name, e->arg_count - (callee && !e->call.spreads));
   count_one(counting, text);
   // Those with a literal in some place are counted too. A variable may turn out to be one.
   for (int i = 0; i < e->arg_count; i++) {
@@ -45,7 +46,8 @@ static void add_instances(Ctx *cx, const Rule *rule, GPtrArray *instances) {
     g_autoptr(GArray) variables = rule_variables(rule, repeats);
     Instance instance = {rule, arena_map(cx)};
     for (int sign = -1; sign <= 1; sign += 2) {
-      Lambda *side = rule_function(cx, variables, repeats, sign < 0 ? rule->pattern : rule->replacement);
+      Lambda *side =
+          rule_function(cx, variables, repeats, sign < 0 ? rule->pattern : rule->replacement);
       if (!side) continue;
       ir_count_uses(side->clauses->body);
       ir_walk(side->clauses->body, count_call, &(Counting){instance.gains, sign});
@@ -103,7 +105,8 @@ static bool is_below(const GPtrArray *instances, const Datum *term, const Datum 
   for (int i = 0; i < term->list.count; i++)
     if (!is_below(instances, term->list.items[i], pattern)) return false;
   if (!is_a_head) return true;
-  if (!is_same(term->list.items[0], pattern->list.items[0]) || term->list.count != pattern->list.count)
+  if (!is_same(term->list.items[0], pattern->list.items[0]) ||
+      term->list.count != pattern->list.count)
     return false;
   // Operands are compared from the last, which is where a stream's source stands.
   for (int i = term->list.count - 1; i > 0; i--)
@@ -123,11 +126,12 @@ bool find_measure(Ctx *cx, const GPtrArray *rules, Phase phase, GString *out) {
   bool ends = true;
   FOR_EACH (const Instance *, instance, instances) {
     if (is_below(instances, instance->rule->replacement, instance->rule->pattern)) continue;
-    g_string_append_printf(out, "%s%s", ends ? "no measure is lowered by " : ", ", instance->rule->name);
+    g_string_append_printf(out, "%s%s", ends ? "no measure is lowered by " : ", ",
+                           instance->rule->name);
     ends = false;
   }
   if (ends)
-    g_string_append_printf(out, "each rule lowers %d count%s of calls%s", counts, counts == 1 ? "" : "s",
-                           instances->len ? ", then the path order" : "");
+    g_string_append_printf(out, "each rule lowers %d count%s of calls%s", counts,
+                           counts == 1 ? "" : "s", instances->len ? ", then the path order" : "");
   return ends;
 }

@@ -82,7 +82,8 @@ static Value *divide_integers(Machine *m, PrimId id, Term n, Term d) {
     return surely(m, t_not(s, negative(s, n))) && !is_turned ? value_int(m, t_divide(s, n, d))
                                                              : checked(m, truncated(s, n, d));
   if (id == PRIM_REMAINDER)
-    left = t_if(s, t_and(s, negative(s, n), t_less(s, s->zero, left)), t_subtract(s, left, d), left);
+    left =
+        t_if(s, t_and(s, negative(s, n), t_less(s, s->zero, left)), t_subtract(s, left, d), left);
   return value_int(m, is_turned ? negated(s, left) : left);
 }
 
@@ -108,7 +109,8 @@ static Value *exact_operation(Machine *m, PrimId id, Value *a, Value *b) {
   case PRIM_DIVIDE: orient(m, &x, &y); return ratio(m, x, y);
   case PRIM_MIN:
   case PRIM_MAX:
-    if (d == s->one) return value_int(m, t_if(s, id == PRIM_MIN ? t_less(s, x, y) : t_less(s, y, x), x, y));
+    if (d == s->one)
+      return value_int(m, t_if(s, id == PRIM_MIN ? t_less(s, x, y) : t_less(s, y, x), x, y));
     return decide(m, t_less(s, x, y)) == (id == PRIM_MIN) ? a : b;
   case PRIM_QUOTIENT:
   case PRIM_REMAINDER:
@@ -160,7 +162,8 @@ static Value *shift(Machine *m, PrimId id, Term n, Term by) {
   }
   count = CLAMP(count, -WORD_BITS, WORD_BITS);
   Term factor = power_of_two(s, llabs(count));
-  if (count >= 0) return (id == PRIM_LOGICAL_SHIFT ? wrapped : checked)(m, t_multiply(s, n, factor));
+  if (count >= 0)
+    return (id == PRIM_LOGICAL_SHIFT ? wrapped : checked)(m, t_multiply(s, n, factor));
   if (id == PRIM_LOGICAL_SHIFT)
     n = t_if(s, negative(s, n), t_add(s, n, power_of_two(s, WORD_BITS)), n);
   return value_int(m, t_divide(s, n, factor));
@@ -174,11 +177,14 @@ static Value *integer_operation(Machine *m, PrimId id, Value *a, Value *b) {
   case PRIM_WRAPPING_MULTIPLY: return wrapped(m, t_multiply(s, a->number, b->number));
   case PRIM_ARITHMETIC_SHIFT:
   case PRIM_LOGICAL_SHIFT: return shift(m, id, a->number, b->number);
-  case PRIM_CHECK_BYTE: fail_unless(m, t_within(s, a->number, 0, UINT8_MAX), FAULT_MISUSE); return a;
+  case PRIM_CHECK_BYTE:
+    fail_unless(m, t_within(s, a->number, 0, UINT8_MAX), FAULT_MISUSE);
+    return a;
   case PRIM_CHAR_TO_INT: return value_int(m, a->number);
   case PRIM_INT_TO_CHAR:
-    fail_unless(m, t_or(s, t_within(s, a->number, 0, 0xD7FF), t_within(s, a->number, 0xE000, 0x10FFFF)),
-            FAULT_OTHER);
+    fail_unless(
+        m, t_or(s, t_within(s, a->number, 0, 0xD7FF), t_within(s, a->number, 0xE000, 0x10FFFF)),
+        FAULT_OTHER);
     return value_atom(m, KIND_CHAR, a->number);
   default: return combine_bits(m, id, a->number, b->number);
   }

@@ -124,8 +124,8 @@ static bool observe_iteration(Machine *m, void *data) {
     CellPlan *plan = &planning->found->cells[i], old = *plan;
     plan->changes |= change_of(m, cell_at(m, i), before.contents[i]);
     if (cell_at(m, i)->kinds == KIND_BOX) plan->kinds |= cell_at(m, i)->content->kinds;
-    planning->is_weaker |= plan->changes > CHANGE_NONE &&
-                           (plan->changes != old.changes || plan->kinds != old.kinds);
+    planning->is_weaker |=
+        plan->changes > CHANGE_NONE && (plan->changes != old.changes || plan->kinds != old.kinds);
   }
   return true;
 }
@@ -172,7 +172,8 @@ const Items *pushed_at(Machine *m, const Segment *segment, int cell, Term done) 
   if (!goes_on(m, segment, done) || !still_waits(m, segment->plan, segment->before))
     path_impossible(m);
   const Items *pushed =
-      cell < 0 ? NULL : pushes_between(m, segment->before.contents[cell], cell_at(m, cell)->content);
+      cell < 0 ? NULL
+               : pushes_between(m, segment->before.contents[cell], cell_at(m, cell)->content);
   m->path.excused = excused;
   state_restore(m, now);
   return pushed;
@@ -199,7 +200,8 @@ static bool run_probe(Machine *m, void *data) {
 static void learn_from(Machine *m, const Segment *segment, Term position) {
   Solver *s = m->s;
   Term mirrored = t_subtract(s, t_subtract(s, segment->stretch->count, s->one), position);
-  Term numbers[] = {position, t_subtract(s, position, s->one), t_add(s, position, s->one), mirrored};
+  Term numbers[] = {position, t_subtract(s, position, s->one), t_add(s, position, s->one),
+                    mirrored};
   for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
     Probe probe = {segment, numbers[i]};
     if (ask(m, is_inside(m, &probe), NULL) == UNSATISFIABLE) continue;

@@ -141,7 +141,8 @@ static Value *run_on_others(Machine *m, const Expr *e, Value **args) {
   case PRIM_EQV: return value_bool(m, values_match(m, args[0], args[1], COMPARE_EQV));
   case PRIM_weft_string_equal:
   case PRIM_EQUAL: return value_bool(m, values_match(m, args[0], args[1], COMPARE_EQUAL));
-  case PRIM_TAKES_KEYWORDS: return value_bool(m, args[0]->lambda && args[0]->lambda->takes_keywords);
+  case PRIM_TAKES_KEYWORDS:
+    return value_bool(m, args[0]->lambda && args[0]->lambda->takes_keywords);
   case PRIM_weft_accepts:
   case PRIM_weft_accepts_at_least: return answer_arity(m, e, args);
   case PRIM_BOX: return value_holding(m, KIND_BOX, args[0], true);

@@ -35,12 +35,12 @@ typedef struct {
 } Strategy;
 
 static const Strategy strategies[] = {{.hides_helpers = true},
-{.fuses = true},
+                                      {.fuses = true},
                                       {.fuses = false},
                                       {.fuses = true, .runs_replacement_first = true},
                                       {.peels_last = true},
                                       {.fuses = true, .hides_sources = true},
-{.fuses = true, .multiplies = true}};
+                                      {.fuses = true, .multiplies = true}};
 
 // ---- Running the two sides ----
 
@@ -49,7 +49,8 @@ static bool run_side(Machine *m, void *data) {
   Side *side = data;
   const Claim *claim = side->claim;
   Value *value = call_lambda(m, side->code, side->code->clauses->params.count, claim->args);
-  if (claim->head && claim->head->role == ROLE_STREAM) value = call_library(m, "%collect", 1, &value);
+  if (claim->head && claim->head->role == ROLE_STREAM)
+    value = call_library(m, "%collect", 1, &value);
   side->value = value;
   return true;
 }
@@ -66,7 +67,8 @@ static void make_operands(Machine *m, Claim *claim) {
 }
 
 static bool sides_agree(Machine *m, Claim *claim) {
-  Side sides[SIDES] = {{claim, claim->sides[PATTERN], NULL}, {claim, claim->sides[REPLACEMENT], NULL}};
+  Side sides[SIDES] = {{claim, claim->sides[PATTERN], NULL},
+                       {claim, claim->sides[REPLACEMENT], NULL}};
   for (int turn = 0; turn < SIDES; turn++) {
     int side = turn ^ claim->runs_replacement_first;
     m->path.excused = side == PATTERN ? EXCUSE_MISUSE | EXCUSE_OVERFLOW : 0;
@@ -110,9 +112,11 @@ static bool note_functions(Machine *m, void *data) {
   GPtrArray *functions = ((void **)data)[1];
   guint direct = 0, count = claim->variables->len;
   make_operands(m, claim);
-  for (guint i = 0; i < count; i++) direct += g_hash_table_contains(m->called, claim->args[i]->term);
   for (guint i = 0; i < count; i++)
-    if (direct < g_hash_table_size(m->called) || g_hash_table_contains(m->called, claim->args[i]->term))
+    direct += g_hash_table_contains(m->called, claim->args[i]->term);
+  for (guint i = 0; i < count; i++)
+    if (direct < g_hash_table_size(m->called) ||
+        g_hash_table_contains(m->called, claim->args[i]->term))
       g_ptr_array_add(functions, (void *)g_array_index(claim->variables, Capture, i).name);
   return true;
 }
@@ -150,7 +154,8 @@ static void write_instance(Machine *m, GString *out, const Claim *claim, const D
       write_value(m, out, claim->args[i]);
       return;
     }
-  if (datum->kind != DATUM_LIST || !datum->list.count || datum->list.tail || pattern_literal(datum)) {
+  if (datum->kind != DATUM_LIST || !datum->list.count || datum->list.tail ||
+      pattern_literal(datum)) {
     datum_write(out, datum);
     return;
   }
@@ -182,7 +187,8 @@ static void write_result(Machine *m, void *data) {
 static bool run_trial(Machine *m, void *data) {
   Trial *trial = data;
   Fault fault = attempt(m, run_side, &trial->side);
-  if (m->path.unknowns || m->path.segments || m->path.is_guessing || trial->result->len) return false;
+  if (m->path.unknowns || m->path.segments || m->path.is_guessing || trial->result->len)
+    return false;
   if (fault) g_string_append(trial->result, fault == FAULT_OVERFLOW ? "overflows" : "fails");
   return fault || with_example(m, write_result, trial) == SATISFIABLE;
 }
@@ -204,7 +210,8 @@ static bool is_no_counterexample(Machine *m, void *data) {
   Claim *claim = data;
   make_operands(m, claim);
   if (sides_agree(m, claim) || with_example(m, write_sides, claim) != SATISFIABLE) return true;
-  const char *wanted = outcome_of(claim, PATTERN), *got = wanted ? outcome_of(claim, REPLACEMENT) : NULL;
+  const char *wanted = outcome_of(claim, PATTERN),
+             *got = wanted ? outcome_of(claim, REPLACEMENT) : NULL;
   if (!got || g_str_equal(wanted, got)) return ++claim->candidates < MOST_CANDIDATES;
   claim->counterexample = arena_printf(claim->cx, "%s %s, but %s %s", claim->texts[PATTERN], wanted,
                                        claim->texts[REPLACEMENT], got);

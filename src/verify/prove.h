@@ -8,7 +8,8 @@ typedef enum { RULE_PROVED, RULE_AXIOM, RULE_REFUTED, RULE_UNKNOWN, RULE_MALFORM
 typedef struct {
   RuleResult result;
   const char *counterexample; // each side as a weft expression, with what it gives
-  GPtrArray *functions; // the names of the variables that may be, or hold, a procedure that is called
+  GPtrArray
+      *functions; // the names of the variables that may be, or hold, a procedure that is called
 } RuleVerdict;
 
 // The rule holds if, for operands of the kinds that its pattern needs and pure procedures, both

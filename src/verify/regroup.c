@@ -42,16 +42,20 @@ static Expr *part_test(Ctx *cx, const Expr *whole, const Shape *shape, int i) {
   Expr *test = block_end(&block, shape_test(cx, atom, &shape->parts[i]));
   if (shape->form != SHAPE_VECTOR) return test;
   Block guard = {0};
-  Expr *length = block_atom(cx, &guard, ir_prim(cx, NULL, PRIM_VECTOR_LENGTH, ARGS(copy(cx, whole))));
-  return block_end(&guard, branch(cx, ir_prim(cx, NULL, PRIM_LESS, ARGS(ir_int(cx, i), length)), test, true));
+  Expr *length =
+      block_atom(cx, &guard, ir_prim(cx, NULL, PRIM_VECTOR_LENGTH, ARGS(copy(cx, whole))));
+  return block_end(
+      &guard, branch(cx, ir_prim(cx, NULL, PRIM_LESS, ARGS(ir_int(cx, i), length)), test, true));
 }
 
 static Expr *shape_test(Ctx *cx, const Expr *atom, const Shape *shape) {
   if (shape->form == SHAPE_LEAF) return is_kind(cx, atom, shape->kinds);
   Expr *parts = ir_bool(cx, true);
-  for (int i = shape->count; i-- > 0;) parts = branch(cx, part_test(cx, atom, shape, i), parts, false);
+  for (int i = shape->count; i-- > 0;)
+    parts = branch(cx, part_test(cx, atom, shape, i), parts, false);
   if (shape->form != SHAPE_STRUCT)
-    return branch(cx, is_kind(cx, atom, shape->form == SHAPE_PAIR ? KINDS_PAIR : KIND_VECTOR), parts, false);
+    return branch(cx, is_kind(cx, atom, shape->form == SHAPE_PAIR ? KINDS_PAIR : KIND_VECTOR),
+                  parts, false);
   Expr *test = ir_prim(cx, NULL, PRIM_STRUCT_IS, ARGS(copy(cx, atom)));
   test->prim.info = shape->info;
   return branch(cx, test, parts, false);
@@ -59,7 +63,8 @@ static Expr *shape_test(Ctx *cx, const Expr *atom, const Shape *shape) {
 
 static Expr *shape_predicate(Ctx *cx, const Shape *shape) {
   Var *x = ir_new_var(cx, "x");
-  return ir_lambda(cx, NULL, NULL, ir_params(cx, 1, &x, NULL), shape_test(cx, ir_var(cx, NULL, x), shape));
+  return ir_lambda(cx, NULL, NULL, ir_params(cx, 1, &x, NULL),
+                   shape_test(cx, ir_var(cx, NULL, x), shape));
 }
 
 static Expr *primitive_procedure(Ctx *cx, const char *name) {
@@ -100,13 +105,15 @@ static void trace_verdict(Ctx *cx, const Expr *call, const Laws *laws) {
                                laws->primitive ? ", and equal to " : "",
                                laws->primitive ? laws->primitive + (*laws->primitive == '%') : ""));
   else if (laws->associative == LAW_REFUTED)
-    trace_missed(cx, call->at,
-                 arena_printf(cx, "not regrouped: `%s` is not associative: %s", name, laws->counterexample),
-                 NULL);
+    trace_missed(
+        cx, call->at,
+        arena_printf(cx, "not regrouped: `%s` is not associative: %s", name, laws->counterexample),
+        NULL);
   else
-    trace_missed(cx, call->at,
-                 arena_printf(cx, "not regrouped: the solver could not show that `%s` is associative", name),
-                 "if it is, use `reduce`");
+    trace_missed(
+        cx, call->at,
+        arena_printf(cx, "not regrouped: the solver could not show that `%s` is associative", name),
+        "if it is, use `reduce`");
 }
 
 static void regroup_fold(Ctx *cx, Expr *call, Block *before) {
@@ -123,8 +130,9 @@ static void regroup_fold(Ctx *cx, Expr *call, Block *before) {
     return;
   }
   Expr *fits = block_atom(cx, before, shape_predicate(cx, &laws.shape));
-  Expr *starts = laws.starts_anywhere ? ir_bool(cx, true)
-                                      : block_atom(cx, before, shape_test(cx, args[2], &laws.shape));
+  Expr *starts = laws.starts_anywhere
+                     ? ir_bool(cx, true)
+                     : block_atom(cx, before, shape_test(cx, args[2], &laws.shape));
   *call = *ir_call(cx, call->at, ARGS(args[0], fits, starts, args[1], args[2], args[3]));
   call_instead(cx, call, "%stream-fold-regrouped");
 }
@@ -135,8 +143,9 @@ static void check_promise(Ctx *cx, Expr *call, const char *in_order) {
   call_instead(cx, call, in_order);
   trace_verdict(cx, call, &laws);
   if (!call->at) return;
-  Diagnostic *warning = diag_warning(cx, call->at->span, "`%s` is not associative, so this runs in order",
-                                     operator_name(call->args[1]));
+  Diagnostic *warning =
+      diag_warning(cx, call->at->span, "`%s` is not associative, so this runs in order",
+                   operator_name(call->args[1]));
   diag_hint(cx, warning, "%s", laws.counterexample);
 }
 

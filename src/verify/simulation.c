@@ -1,5 +1,6 @@
 // Shows by induction that a loop keeps in step with an earlier one. Each of its cells that has no
-// closed form needs a partner among the other's; candidates are dropped until a step keeps them all.
+// closed form needs a partner among the other's; candidates are dropped until a step keeps them
+// all.
 #include "verify/induction.h"
 
 typedef enum {
@@ -37,7 +38,8 @@ static bool could_link(Machine *m, const Pairing *pairing, int cell, int choice)
   const Segment *segment = pairing->segment, *earlier = pairing->earlier;
   int partner = choice / LINK_KINDS;
   if (earlier->plan->cells[partner].changes <= CHANGE_NONE) return false;
-  if (choice % LINK_KINDS == LINK_GROWTH) return grows(m, segment, cell) && grows(m, earlier, partner);
+  if (choice % LINK_KINDS == LINK_GROWTH)
+    return grows(m, segment, cell) && grows(m, earlier, partner);
   const Value *ours = cell_at(m, cell), *theirs = cell_at(m, partner);
   if (ours->kinds != theirs->kinds || ours->is_builder != theirs->is_builder) return false;
   Value *starts[] = {segment->before.contents[cell], earlier->before.contents[partner]};
@@ -60,7 +62,8 @@ static bool link_holds(Machine *m, int cell, int choice, const State states[3]) 
   Value *their_old = states[0].contents[partner], *their_new = states[1].contents[partner];
   Value *old = states[2].contents[cell], *now = cell_at(m, cell)->content;
   if (choice % LINK_KINDS == LINK_GROWTH)
-    return decide(m, t_equal(m->s, growth(m, cell, old, now), growth(m, partner, their_old, their_new)));
+    return decide(
+        m, t_equal(m->s, growth(m, cell, old, now), growth(m, partner, their_old, their_new)));
   if (!cell_at(m, cell)->is_builder) return values_match(m, now, their_new, COMPARE_SAME);
   const Items *pushed = pushes_between(m, old, now);
   return items_match(m, pushed, pushes_between(m, their_old, their_new), COMPARE_SAME);
@@ -145,7 +148,8 @@ static const Items *gain_of_builder(Machine *m, const Pairing *pairing, int cell
 bool keep_in_step(Machine *m, const Segment *segment, const Segment *earlier) {
   Solver *s = m->s;
   Term done = t_subtract(s, earlier->to, earlier->from);
-  if (!surely(m, t_at_most(s, t_add(s, segment->from, done), segment->stretch->count))) return false;
+  if (!surely(m, t_at_most(s, t_add(s, segment->from, done), segment->stretch->count)))
+    return false;
   Pairing pairing = {segment, .earlier = earlier};
   const int *choices = once(m, find_partners, &pairing);
   if (!choices) return false;

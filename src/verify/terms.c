@@ -22,7 +22,8 @@ static void declare_values(Solver *s) {
                                  Z3_mk_int_symbol(s->z, 3 * i + 1), has_payload(value_forms[i]),
                                  &field, &s->sorts[SORT_INTEGER], &(unsigned){0});
   }
-  s->sorts[SORT_VALUE] = Z3_mk_datatype(s->z, Z3_mk_string_symbol(s->z, "Value"), FORM_COUNT, forms);
+  s->sorts[SORT_VALUE] =
+      Z3_mk_datatype(s->z, Z3_mk_string_symbol(s->z, "Value"), FORM_COUNT, forms);
   for (int i = 0; i < FORM_COUNT; i++) {
     Z3_query_constructor(s->z, forms[i], has_payload(value_forms[i]), &s->make[i], &s->test[i],
                          &s->payload[i]);
@@ -223,13 +224,15 @@ Term t_multiply(Solver *s, Term a, Term b) {
 static Term divided(Solver *s, Term a, Term b, bool wants_remainder) {
   Term q = T_APPLY(s, "quotient", SORT_INTEGER, a, b), r = T_APPLY(s, "modulo", SORT_INTEGER, a, b);
   Term is_negative = t_less(s, a, s->zero);
-  Term laws[] = {t_indexes(s, r, b), t_equal(s, a, t_add(s, t_multiply(s, q, b), r)),
-                 t_if(s, is_negative, t_indexes(s, t_subtract(s, q, a), t_subtract(s, s->zero, a)),
-                      t_and(s, t_at_most(s, s->zero, q), t_at_most(s, t_add(s, q, r), a))),
-                 t_or(s, t_or(s, is_negative, t_equal(s, b, s->one)), t_at_most(s, t_add(s, q, q), a)),
-                 t_or(s, t_less(s, s->one, b), t_equal(s, q, a)),
-                 t_equal(s, t_indexes(s, a, b), t_equal(s, q, s->zero)),
-                 t_or(s, t_not(s, t_equal(s, q, s->zero)), t_equal(s, r, a))};
+  Term laws[] = {
+      t_indexes(s, r, b),
+      t_equal(s, a, t_add(s, t_multiply(s, q, b), r)),
+      t_if(s, is_negative, t_indexes(s, t_subtract(s, q, a), t_subtract(s, s->zero, a)),
+           t_and(s, t_at_most(s, s->zero, q), t_at_most(s, t_add(s, q, r), a))),
+      t_or(s, t_or(s, is_negative, t_equal(s, b, s->one)), t_at_most(s, t_add(s, q, q), a)),
+      t_or(s, t_less(s, s->one, b), t_equal(s, q, a)),
+      t_equal(s, t_indexes(s, a, b), t_equal(s, q, s->zero)),
+      t_or(s, t_not(s, t_equal(s, q, s->zero)), t_equal(s, r, a))};
   Z3_solver_assert(s->z, s->solver,
                    t_or(s, t_at_most(s, b, s->zero), Z3_mk_and(s->z, G_N_ELEMENTS(laws), laws)));
   return wants_remainder ? r : q;

@@ -151,7 +151,8 @@ Value *float_to_int(Machine *m, Value *a);
 
 // ---- Counterexamples (witness.c) ----
 
-// Calls `write` with `m->model` set to one run along this path, with inputs as small as it can find.
+// Calls `write` with `m->model` set to one run along this path, with inputs as small as it can
+// find.
 Answer with_example(Machine *m, void (*write)(Machine *m, void *data), void *data);
 // Appends an expression for `v` in that run.
 void write_value(Machine *m, GString *out, Value *v);

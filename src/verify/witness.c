@@ -12,7 +12,8 @@ static Term is_small(Machine *m, const Value *v, int64_t bound) {
   Term length = T_APPLY(s, "length", SORT_INTEGER, v->term);
   Term small = t_within(s, length, 0, bound);
   if (v->kinds & KIND_LIST)
-    small = t_and(s, small, t_or(s, t_not(s, t_has_kind(s, v->term, KIND_LIST)), t_less(s, s->zero, length)));
+    small = t_and(s, small,
+                  t_or(s, t_not(s, t_has_kind(s, v->term, KIND_LIST)), t_less(s, s->zero, length)));
   if (v->kinds & KINDS_INT)
     small = t_and(s, small, t_within(s, t_payload(s, KINDS_INT, v->term), -bound, bound));
   if (v->kinds & KIND_CHAR && bound < INT64_MAX)
@@ -52,7 +53,8 @@ static Answer try_small_integers(Machine *m, Term *wishes) {
       const Value *v = unknown->value;
       if (!v->is_open || v->kinds != KINDS_INT) continue;
       Term any = s->no;
-      for (int64_t n = -bound; n <= bound; n++) any = t_or(s, any, t_equal(s, v->number, t_int(s, n)));
+      for (int64_t n = -bound; n <= bound; n++)
+        any = t_or(s, any, t_equal(s, v->number, t_int(s, n)));
       *wishes = t_and(s, *wishes, any);
     }
     if (solver_ask(s, *wishes, NULL) == SATISFIABLE) return SATISFIABLE;
@@ -239,7 +241,10 @@ static void write_nested(Machine *m, GString *out, Value *v, int depth) {
   else if (v->kinds == KIND_STRING)
     write_string(m, out, v);
   else if (v->kinds == KIND_BYTES || v->kinds == KIND_VALUES || v->info)
-    write_form(m, out, v->info ? v->info->name : v->kinds == KIND_BYTES ? "bytes" : "values",
+    write_form(m, out,
+               v->info                  ? v->info->name
+               : v->kinds == KIND_BYTES ? "bytes"
+                                        : "values",
                first_items(m, v), depth);
   else if (v->kinds == KIND_BOX)
     write_form(m, out, "box", items_cons(m, v->content, NULL), depth);

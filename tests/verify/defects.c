@@ -44,9 +44,9 @@ static void confirm(const json_t *defect) {
   Outcome outcome = run_weft(WORDS("run", "-O0", "q.weft", "--", argument), field(defect, "input"));
   expect_status(example, outcome, 1);
   expect_part(example, outcome.err,
-              g_strdup_printf("q.weft:%d:%d: error: ",
-                              (int)json_integer_value(json_object_get(defect, "line")),
-                              (int)json_integer_value(json_object_get(defect, "column"))));
+              g_strdup_printf(
+                  "q.weft:%d:%d: error: ", (int)json_integer_value(json_object_get(defect, "line")),
+                  (int)json_integer_value(json_object_get(defect, "column"))));
 }
 
 START_TEST(planted_defect) {

@@ -33,7 +33,8 @@ END_TEST
 
 START_TEST(right_rule) {
   const char *name = name_of(right->list.items[_i]);
-  Outcome outcome = WEFT("rules", "--prove", "--only", name, project_path("tests/verify/right.rules"));
+  Outcome outcome =
+      WEFT("rules", "--prove", "--only", name, project_path("tests/verify/right.rules"));
   expect_part(name, outcome.out, g_strdup_printf("%s: proved\n", name));
   expect_status(name, outcome, 0);
 }
@@ -49,14 +50,17 @@ static const char *result_of(const char *side) {
 
 // The two sides of the counterexample are compiled and run.
 START_TEST(wrong_rule) {
-  static const char *const beyond_search[] = {"short-maps", "late-count", "late-fold", "copy-is-idle", NULL};
+  static const char *const beyond_search[] = {"short-maps", "late-count", "late-fold",
+                                              "copy-is-idle", NULL};
   const char *name = name_of(wrong->list.items[_i]);
-  Outcome outcome = WEFT("rules", "--prove", "--only", name, project_path("tests/verify/wrong.rules"));
+  Outcome outcome =
+      WEFT("rules", "--prove", "--only", name, project_path("tests/verify/wrong.rules"));
   expect_status(name, outcome, 1);
   expect_part(name, outcome.out, "\n0 proved");
   if (g_strv_contains(beyond_search, name)) return;
   expect_part(name, outcome.out, ": refuted: ");
-  const char *example = strstr(g_strsplit(outcome.out, "\n", 2)[0], ": refuted: ") + strlen(": refuted: ");
+  const char *example =
+      strstr(g_strsplit(outcome.out, "\n", 2)[0], ": refuted: ") + strlen(": refuted: ");
   char **sides = g_strsplit(example, ", but ", 2);
   ck_assert_str_ne(result_of(sides[0]), result_of(sides[1]));
 }
@@ -82,7 +86,8 @@ START_TEST(file_of_rules) {
   write_file("p.weft", "(sqr (black-box 5))\n");
   write_file("r.rules", "(define-rule doubles (sqr ?x) #:trusted (+ ?x ?x))");
   expect_text("trusted", WEFT("run", "--rules", "r.rules", "p.weft").out, "10\n");
-  expect_text("disabled", WEFT("run", "--rules", "r.rules", "--disable-rule", "doubles", "p.weft").out, "25\n");
+  expect_text("disabled",
+              WEFT("run", "--rules", "r.rules", "--disable-rule", "doubles", "p.weft").out, "25\n");
   write_file("r.rules", "(define-rule doubles (sqr ?x) (+ ?x ?x))");
   Outcome outcome = WEFT("run", "--rules", "r.rules", "p.weft");
   expect_status("refuted", outcome, 1);
@@ -91,8 +96,9 @@ START_TEST(file_of_rules) {
 END_TEST
 
 START_TEST(unproved_rule_is_not_applied) {
-  write_file("p.weft", "(define-rule idle (list->vector (vector->list ?v)) ?v)\n"
-                       "(define v (black-box (vector 1)))\n(eq? v (list->vector (vector->list v)))\n");
+  write_file("p.weft",
+             "(define-rule idle (list->vector (vector->list ?v)) ?v)\n"
+             "(define v (black-box (vector 1)))\n(eq? v (list->vector (vector->list v)))\n");
   Outcome outcome = WEFT("run", "p.weft");
   expect_text("the output", outcome.out, "#f\n");
   expect_part("the warning", outcome.err, "`idle` is not proved");

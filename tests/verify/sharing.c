@@ -13,11 +13,14 @@ static void edit(const char *old, const char *new) {
   write_file("p.weft", text->str);
 }
 
-static json_t *check(void) { return report_of(WEFT("check", "--json", "--cache", "c", "p.weft"), 1); }
+static json_t *check(void) {
+  return report_of(WEFT("check", "--json", "--cache", "c", "p.weft"), 1);
+}
 
 static int count(const json_t *report, const char *key) {
   const json_t *value = json_object_get(report, key);
-  return (int)(json_is_array(value) ? (json_int_t)json_array_size(value) : json_integer_value(value));
+  return (int)(json_is_array(value) ? (json_int_t)json_array_size(value)
+                                    : json_integer_value(value));
 }
 
 static const char *defects(const json_t *report) {
@@ -74,10 +77,11 @@ START_TEST(two_runs_at_once) {
 END_TEST
 
 static Outcome check_in_ranks(const char *ranks) {
-  return run_program(WORDS("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1",
-                           "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "--mca",
-                           "odls_base_sigkill_timeout", "0", "-n", ranks,
-                           project_path("build/weft"), "check", "--json", "--cache", ranks, "p.weft"),
+  return run_program(WORDS("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "pml",
+                           "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
+                           "--mca", "odls_base_sigkill_timeout", "0", "-n", ranks,
+                           project_path("build/weft"), "check", "--json", "--cache", ranks,
+                           "p.weft"),
                      NULL);
 }
 
