@@ -1,11 +1,12 @@
-"""Times the programs of bench/programs under Racket and under weft, and compares their output."""
+"""Times the Racket programs of bench/programs and examples under Racket and under weft."""
 import shutil
 from statistics import geometric_mean
 
 from common import (BUILD, ROOT, WEFT, Failure, best_run, chosen, milliseconds, parse_options,
                     progress, ratio, report, run, table)
 
-PROGRAMS = {path.stem: path for path in sorted((ROOT / "bench/programs").glob("*.rkt"))}
+SOURCES = [*ROOT.glob("bench/programs/*.rkt"), *ROOT.glob("examples/*.rkt")]
+PROGRAMS = dict(sorted((path.stem, path) for path in SOURCES))
 FOLDER = BUILD / "programs"
 START_UP_ROUNDS = 5
 

@@ -39,9 +39,9 @@ static UnsignedWide wide_gcd(UnsignedWide a, UnsignedWide b) {
 
 // Division in 128 bits is a call, and seldom needed.
 static WeftWide divide_exactly(WeftWide n, WeftWide divisor) {
-  if (divisor == 1) return n;
-  return divisor > 0 && weft_fits_int(n) && weft_fits_int(divisor) ? (int64_t)n / (int64_t)divisor
-                                                                   : n / divisor;
+  if (divisor > 1 && weft_fits_int(n) && weft_fits_int(divisor))
+    return (int64_t)n / (int64_t)divisor;
+  return divisor > 1 || divisor < 0 ? n / divisor : n;
 }
 
 static _Noreturn void fail_zero(void) { weft_fail("division by zero"); }

@@ -152,7 +152,7 @@ static void emit_function(Gen *g, const Function *function) {
 
 static Ref emit_run(Gen *g) {
   Ref run = open_function(g, "run", LLVMFunctionType(g->none, NULL, 0, false));
-  release(g, emit_call(g, g->program->main, NULL, g->program->main->result));
+  release(g, emit_call(g, g->program->main, &(Val){0}, g->program->main->result));
   LLVMBuildRetVoid(g->builder);
   close_function(g);
   return run;

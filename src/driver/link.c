@@ -22,17 +22,17 @@ static void run_linker(char **argv) {
 GBytes *link_executable(const Options *options, const GPtrArray *objects) {
   g_autoptr(GBytes) runtime = g_bytes_new_static(embedded_runtime->text, embedded_runtime->size);
   g_autoptr(GBytes) empty = g_bytes_new_static("", 0);
-  int files[objects->len + 2];
-  files[0] = memory_file(empty, true);
-  for (guint i = 0; i < objects->len; i++) files[i + 1] = memory_file(objects->pdata[i], true);
-  files[objects->len + 1] = memory_file(runtime, true);
+  size_t count = (size_t)objects->len + 2; // the output, the objects, and the runtime
+  g_autofree int *files = g_new(int, count);
+  for (size_t i = 0; i < count; i++)
+    files[i] = memory_file(i == 0 ? empty : i + 1 < count ? objects->pdata[i - 1] : runtime, true);
 
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
   g_strv_builder_add_many(builder, "cc", "-fuse-ld=gold", "-fno-use-linker-plugin", "-no-pie",
                           "-static-libgcc", "-Wl,--gc-sections,--as-needed,-z,noexecstack", NULL);
   if (!options->debug_info) g_strv_builder_add(builder, "-Wl,--strip-debug");
   g_strv_builder_add(builder, "-o");
-  for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+  for (size_t i = 0; i < count; i++) {
     g_autofree char *path = descriptor_path(files[i]);
     g_strv_builder_add(builder, path);
   }
@@ -46,6 +46,6 @@ GBytes *link_executable(const Options *options, const GPtrArray *objects) {
 
   GBytes *executable = map_descriptor(files[0]);
   if (!executable) fail("cannot read what the linker wrote");
-  for (size_t i = 0; i < G_N_ELEMENTS(files); i++) close(files[i]);
+  for (size_t i = 0; i < count; i++) close(files[i]);
   return executable;
 }

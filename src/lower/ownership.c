@@ -130,7 +130,7 @@ static void own_copied_record(Expr *e, void *data) {
   if (!ir_is_prim(e, PRIM_CONS) && !ir_is_prim(e, PRIM_STRUCT_NEW)) return;
   for (int i = 0; i < e->arg_count; i++) {
     const Expr *read = e->args[i]->kind == EXPR_VAR ? e->args[i]->var->value : NULL;
-    if (!reads_fixed_field(d->program, read) ||
+    if (!read || !reads_fixed_field(d->program, read) ||
         record_read(read) != (e->prim.id == PRIM_CONS ? NULL : e->prim.info))
       continue;
     while (reads_fixed_field(d->program, read->args[0]->var->value))
