@@ -1,6 +1,6 @@
 # The benchmarks, and the programs that weft is measured against. docs/benchmarks.md describes them.
 
-BENCHMARKS := check pipelines shapes tasks programs costs actors
+BENCHMARKS := check pipelines shapes tasks programs costs actors files
 ROUNDS ?= 3
 
 .PHONY: bench $(BENCHMARKS:%=bench-%)
@@ -70,3 +70,6 @@ build/bench/%/round_trip_mpi: bench/peers/round_trip_mpi.c
 
 build/bench/%/jacobi_mpi: bench/peers/jacobi_mpi.c
 	$(call step,CC) gcc $(PEER_FLAGS) -fopenmp-simd $(MPI_CFLAGS) -o $@ $< $(MPI_LIBS)
+
+build/bench/threshold: bench/peers/threshold.c
+	$(call step,CC) gcc -O3 -march=native -Wall -fopenmp -o $@ $< -ljpeg

@@ -24,6 +24,8 @@ enum {
   FEW_INDICES_PER_THREAD = 64, // among more, no one index is likely to be most of the work
   CHEAP_OBJECTS = 256,
   FIRST_STEP = 1 << 12,
+  FEWEST_TABLES = 8,
+  TABLE_GRAIN = 1 << 13,
   DRAINED_COUNT = 1 << 19,
 };
 
@@ -130,8 +132,9 @@ static int64_t forked_grain(const WeftRun *run, int64_t count) {
 // ---- Pieces that the count alone decides ----
 
 int64_t weft_fixed_grain(const WeftLoop *loop, int64_t count) {
-  int64_t pieces = 1;
-  while (pieces < WEFT_MAX_PIECES && count >= 2 * pieces * loop->grain) pieces *= 2;
+  int64_t pieces = 1, limit = WEFT_MAX_PIECES;
+  if (loop->flags & WEFT_LOOP_TABLES) limit = least(limit, most(FEWEST_TABLES, count / TABLE_GRAIN));
+  while (2 * pieces <= limit && count >= 2 * pieces * loop->grain) pieces *= 2;
   return weft_grain_for(loop, count, pieces);
 }
 

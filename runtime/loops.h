@@ -29,6 +29,7 @@ enum {
   WEFT_LOOP_RESUMES = 1 << 8, // vector code gives up at one iteration, not for its whole block
   WEFT_LOOP_SPREADS = 1 << 15, // its pieces may run on other ranks
   WEFT_LOOP_RECURS = 1 << 14, // its body leads back to it, so it is scheduled as a fork is
+  WEFT_LOOP_TABLES = 1 << 16, // its partials are tables, which are slow to merge
 };
 
 enum { WEFT_LOOP_TIERS = 2, WEFT_LOOP_DEPTHS = 4 };

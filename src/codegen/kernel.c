@@ -168,11 +168,18 @@ static bool spreads(const Gen *g, const Kernel *kernel) {
          !recurs(g, kernel);
 }
 
+static bool reduces_tables(const Kernel *kernel) {
+  for (const Sink *sink = kernel->sinks; sink < kernel->sinks + kernel->sink_count; sink++)
+    if (sink->kind == SINK_REDUCE && slot_type(sink->var)->kinds & KIND_HASH) return true;
+  return false;
+}
+
 static uint32_t loop_flags(const Gen *g, const KernelCode *code, const VectorCode *vector) {
   const Kernel *kernel = code->kernel;
   return (kernel->parallel ? WEFT_LOOP_PARALLEL : 0) |
          (code->loop->loop.threading == THREADS_ALWAYS ? WEFT_LOOP_EAGER : 0) |
          (kernel->regroups_floats && kernel->parallel ? WEFT_LOOP_FIXED : 0) |
+         (reduces_tables(kernel) ? WEFT_LOOP_TABLES : 0) |
          (kernel->may_stop ? WEFT_LOOP_STOPS : 0) | (kernel->is_bounded ? WEFT_LOOP_BOUNDED : 0) |
          (kernel->ordered ? WEFT_LOOP_STAGED : 0) |
          (has_effects(kernel) && !kernel_has(kernel, SINK_FOLD) ? WEFT_LOOP_STORES : 0) |

@@ -151,7 +151,7 @@ static Kernel *plan_kernel(Planner *p) {
   return kernel;
 }
 
-static bool parses_numbers(const GPtrArray *nodes, Ctx *cx) {
+static bool any_parses_numbers(const GPtrArray *nodes, Ctx *cx) {
   Footprint all = footprint_new(cx);
   FOR_EACH (const Expr *, e, nodes) footprint_add(&all, e);
   return all.parses_numbers;
@@ -164,9 +164,9 @@ static void plan_loop(Ctx *cx, Program *program, Expr *loop) {
   g_ptr_array_remove(free, loop->loop.index);
   list_nodes(loop->loop.body, nodes);
   // Beside reading numbers, adding them in order costs little, and suits floats and integers alike.
-  Planner p = {cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, parses_numbers(nodes, cx)};
+  Planner p = {cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, any_parses_numbers(nodes, cx)};
   Kernel *kernel = plan_kernel(&p);
-  if (!kernel && p.expects_floats) {
+  if (!kernel && p.parses_numbers) {
     g_array_set_size(sinks, 0);
     p = (Planner){cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, false};
     kernel = plan_kernel(&p);

@@ -40,7 +40,7 @@ typedef struct {
   GArray *sinks;
   GHashTable *explained; // the nodes that a sink accounts for
   Obstacle obstacle; // the first reason found for running in order
-  bool expects_floats; // of numbers whose kind is not known
+  bool parses_numbers; // which costs so much that any ordered part is worth splitting off
 } Planner;
 
 // Adds a sink for each outer slot, builder and vector whose uses fit one.

@@ -67,7 +67,7 @@ static bool find_fold(Planner *p, Var *slot, const Uses *uses) {
   }
   bool rounds = fold_operator(first) == PRIM_ADD || fold_operator(first) == PRIM_MULTIPLY;
   // A number that may even be a fraction was read from text, and is most likely an integer.
-  bool expects_integers = kinds & KIND_FRACTION && kinds & KINDS_INT && !p->expects_floats;
+  bool expects_integers = kinds & KIND_FRACTION && kinds & KINDS_INT && !p->parses_numbers;
   if (rounds && !regroups && kinds & KIND_FLOAT && !expects_integers) {
     note_obstacle(p, "float arithmetic is not associative, so this fold runs in order",
                   "use `sum` or `reduce`, which may regroup, or compile with --reassociate");
