@@ -40,7 +40,7 @@ typedef struct {
   GArray *sinks;
   GHashTable *explained; // the nodes that a sink accounts for
   Obstacle obstacle; // the first reason found for running in order
-  bool parses_numbers; // which costs so much that any ordered part is worth splitting off
+  bool parses_numbers; // so a fold of them that may not regroup is better staged than guessed exact
 } Planner;
 
 // Adds a sink for each outer slot, builder and vector whose uses fit one.
