@@ -66,6 +66,13 @@ void weft_block_return(void *block) {
   mi_free(block);
 }
 
+void weft_free_lists_trim(void) {
+  enum { KEPT = 1024 };
+  for (WeftFreeBlock **list = weft_free_lists; list < weft_free_lists + WEFT_SIZE_CLASSES; list++)
+    for (WeftFreeBlock *block; (block = *list) && block->depth > KEPT; weft_block_return(block))
+      *list = block->next;
+}
+
 void *weft_foreign_new(const WeftClass *class) {
   WeftForeign *foreign = memset(weft_block_new(class->size), 0, class->size);
   *foreign = (WeftForeign){.header.count = 1, .class = class};

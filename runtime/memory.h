@@ -12,6 +12,9 @@ static inline void *weft_block_new(size_t size) {
   return block;
 }
 
+// For a thread that frees what others allocate, and would otherwise hoard it.
+void weft_free_lists_trim(void);
+
 static inline int64_t weft_free_list_depth(size_t size) {
   return weft_free_lists[weft_size_class(size)]->depth;
 }

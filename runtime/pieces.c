@@ -404,6 +404,7 @@ bool weft_run_wave(WeftRun *run, WeftCut cut) {
     run_phase(&wave, copy_sparse);
   }
   for (int i = 0; i < count; i++) discard_piece(&wave, i, i < merged);
+  if (loop->flags & WEFT_LOOP_TABLES && cut.sharing != WEFT_ALONE) weft_free_lists_trim();
   int64_t reached = piece_start(&wave, merged);
   if (merged) run->ticks = ticks / (float)(reached - cut.start);
   return reached == cut.end || finish_alone(run, cut, reached);

@@ -25,7 +25,7 @@ struct WeftErrand {
   WeftErrand *next;
 };
 
-enum { WEFT_MOST_ERRANDS = 18 };
+enum { WEFT_MOST_ERRANDS = 10 };
 // How many errands of one series it takes to keep the threads busy.
 int weft_errands_in_flight(void);
 

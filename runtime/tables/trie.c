@@ -12,10 +12,16 @@
 enum { DIGIT_BITS = 4, WIDTH = 1 << DIGIT_BITS, HASH_BITS = 32, DENSE_BITS = 12 };
 
 typedef struct {
+  Node *node;
+  WeftEntry *entry;
+} Place;
+
+typedef struct {
   WeftTable base;
   Node *root; // NULL until the first insertion
   uint32_t insertions;
   bool used_address;
+  Place opened; // between weft_table_open and weft_table_close
 } Trie;
 
 // ---- Finding ----
@@ -102,27 +108,32 @@ static void push_down(Node *node, uint32_t bit, int child_shift) {
   node_insert_child(node, rank(node->child_digits, bit), bit, child);
 }
 
-static inline void put(Trie *trie, const Search *search, WeftValue value) {
+// The key's entry, in a node that only this trie holds. The value of a new one is unset.
+static inline __attribute__((always_inline)) Place make_place(Trie *trie, const Search *search) {
+  trie->used_address |= search->hash.used_address;
+  if (!trie->root) trie->root = weft_node_new(2 * sizeof(Slot));
   Node **link = &trie->root;
   for (int shift = 0;; shift += DIGIT_BITS) {
     uint32_t bit = digit_bit(search->hash.bits, shift);
     bool has_child = (*link)->child_digits & bit;
     Slot *slot = has_child ? NULL : slot_for(*link, search, bit);
     if (!has_child && !slot) {
-      WeftEntry entry = weft_entry(weft_retain(search->key), value);
+      WeftEntry entry = weft_entry(weft_retain(search->key), weft_constant(WEFT_UNSET));
       *link = add_slot(*link, bit, (Slot){entry, search->hash.bits, trie->insertions++});
       trie->base.count++;
-      return;
+      return (Place){*link, &slot_for(*link, search, bit)->entry};
     }
     ptrdiff_t index = slot && holds_key(slot, search) ? slot - node_slots(*link) : -1;
     Node *node = *link = node_own(*link, 0);
-    if (index >= 0) {
-      node->holds_objects |= weft_is_counted(value);
-      return weft_release(weft_entry_swap(&node_slots(node)[index].entry, value));
-    }
+    if (index >= 0) return (Place){node, &node_slots(node)[index].entry};
     if (slot) push_down(node, bit, shift + DIGIT_BITS);
     link = &node->children[rank(node->child_digits, bit)];
   }
+}
+
+static inline void fill(Place place, WeftValue value) {
+  place.node->holds_objects |= weft_is_counted(value);
+  weft_release(weft_entry_swap(place.entry, value));
 }
 
 // Takes a node under which the key is present, and gives the one that replaces it. A child that is
@@ -166,10 +177,24 @@ WeftTable *weft_trie_set(WeftTable *table, WeftValue key, WeftValue value) {
   if (value.tag == WEFT_TRUE && !is_unique(table) && find((Trie *)table, &search).tag == WEFT_TRUE)
     return table;
   Trie *trie = own_trie(table);
-  trie->used_address |= search.hash.used_address;
-  if (!trie->root) trie->root = weft_node_new(2 * sizeof(Slot));
-  put(trie, &search, value);
+  fill(make_place(trie, &search), value);
   return &trie->base;
+}
+
+WeftTable *weft_table_open(WeftTable *table, WeftValue key) {
+  Search search = search_for((Trie *)table, key);
+  Trie *trie = own_trie(table);
+  trie->opened = make_place(trie, &search);
+  return &trie->base;
+}
+
+WeftValue weft_table_opened(WeftTable *table) {
+  return weft_retain(weft_entry_value(((Trie *)table)->opened.entry));
+}
+
+WeftTable *weft_table_close(WeftTable *table, WeftValue value) {
+  fill(((Trie *)table)->opened, value);
+  return table;
 }
 
 WeftTable *weft_trie_remove(WeftTable *table, WeftValue key) {
