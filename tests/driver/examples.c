@@ -16,7 +16,7 @@ START_TEST(example_threshold) {
   expect_prints(EXAMPLE("threshold", "a.png", "a.png", "99"), "");
   expect_prints(evaluate("(list-from-image \"b.png\") (list-from-image \"a.png\")"),
                 "'(0 0 255 255)\n'(0 255 255 255)\n");
-  expect_refusal(EXAMPLE("threshold", "absent.jpg", "c.jpg"), 1, "cannot read absent.jpg");
+  expect_refusal(EXAMPLE("threshold", "absent.jpg", "c.jpg"), 1, "cannot open absent.jpg");
   expect_refusal(EXAMPLE("threshold", "a.png", "c.jpg", "grey"), 2, "usage: ");
 }
 END_TEST
@@ -26,6 +26,33 @@ START_TEST(example_picture) {
   expect_prints(
       evaluate("(image-size \"a.jpg\") (< 100 (average (list-from-image \"a.jpg\")) 200)"),
       "960\n600\n#t\n");
+}
+END_TEST
+
+START_TEST(example_sepia) {
+  expect_prints(evaluate("(image-from-list \"a.png\" 2 1 '(100 0 0 255 255 255))"), "");
+  expect_prints(EXAMPLE("sepia", "a.png", "a.png"), "");
+  expect_prints(evaluate("(list-from-image \"a.png\" 'rgb)"), "'(39 34 27 255 255 238)\n");
+}
+END_TEST
+
+START_TEST(example_edges) {
+  expect_prints(evaluate("(image-from-list \"a.png\" 4 3 '(0 0 0 9 0 0 0 9 0 0 0 9))"), "");
+  expect_prints(EXAMPLE("edges", "a.png", "b.png"), "");
+  expect_prints(evaluate("(list-from-image \"b.png\")"), "'(255 219)\n");
+}
+END_TEST
+
+START_TEST(example_summary) {
+  const char *text = "\xef\xbb\xbfOslo;-1.5\r\nLima;20\r\n\r\nOslo;3.5";
+  expect_prints(run_weft(WORDS("run", project_path("examples/summary.weft"), "/dev/stdin"), text),
+                "Lima;20.0;20.0;20.0\nOslo;-1.5;1.0;3.5\n");
+}
+END_TEST
+
+START_TEST(example_deviation) {
+  expect_prints(evaluate("(npy-from-list \"a.npy\" '(1 5 1 5) #:shape '(2 2))"), "");
+  expect_prints(EXAMPLE("deviation", "a.npy"), "shape (2 2), mean 3.0, standard deviation 2.0\n");
 }
 END_TEST
 
@@ -41,5 +68,9 @@ void add_example_cases(void) {
   ADD_TEST(example_odd_squares);
   ADD_TEST(example_threshold);
   ADD_TEST(example_picture);
+  ADD_TEST(example_sepia);
+  ADD_TEST(example_edges);
+  ADD_TEST(example_summary);
+  ADD_TEST(example_deviation);
   ADD_TEST(example_bad_pixel_keeps_the_old_image);
 }

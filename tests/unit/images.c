@@ -2,7 +2,7 @@
 #include "harness.h"
 
 #include "failure.h"
-#include "image/image.h"
+#include "image/codec.h"
 #include "io/file.h"
 
 #include <signal.h>
@@ -47,6 +47,8 @@ typedef struct {
   int orientation;
 } JpegKind;
 
+static unsigned restart_interval;
+
 static void make_jpeg(const char *path, JpegKind kind) {
   bool inks = kind.stored == JCS_CMYK || kind.stored == JCS_YCCK;
   struct jpeg_error_mgr errors;
@@ -63,6 +65,7 @@ static void make_jpeg(const char *path, JpegKind kind) {
   jpeg_set_colorspace(&jpeg, kind.stored);
   jpeg_set_quality(&jpeg, 100, TRUE);
   jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = kind.sampling;
+  jpeg.restart_interval = restart_interval;
   if (kind.progressive) jpeg_simple_progression(&jpeg);
   jpeg_start_compress(&jpeg, TRUE);
   if (kind.orientation)
@@ -117,10 +120,14 @@ static void make_png(const char *path, PngKind kind) {
 
 // ---- Reading them ----
 
+static WeftImageReader *open_image(const char *path, int channels) {
+  return weft_image_open(weft_open_input_file(weft_string_from_utf8(path, strlen(path))), channels);
+}
+
 static uint8_t *read_in_strips(const char *path, int channels, WeftImageShape *shape) {
   enum { STRIP = 5 };
   WeftImageReader *reader =
-      weft_image_open(weft_open_input_file(weft_string_from_utf8(path, strlen(path))), channels);
+      open_image(path, channels);
   *shape = weft_image_shape(reader);
   uint8_t *pixels = g_malloc(weft_row_size(*shape) * shape->height);
   for (int64_t y = 0; y < shape->height; y += STRIP)
@@ -275,6 +282,25 @@ START_TEST(refuses_what_is_no_image) {
 }
 END_TEST
 
+START_TEST(decodes_cuts_as_it_does_the_whole) {
+  enum { ROW = WIDTH * WEFT_RGB, CUT_ROWS = 16 };
+  restart_interval = 4; // of the ten units in a row
+  make_jpeg("marked.jpg", (JpegKind){JCS_YCbCr, 1, false, 0});
+  const uint8_t *whole = read_in_strips("marked.jpg", WEFT_RGB, &(WeftImageShape){0});
+  WeftDecoder *decoder = weft_image_decoder(open_image("marked.jpg", WEFT_RGB));
+  ck_assert_int_eq(decoder->cut_rows, CUT_ROWS);
+  for (int y = 0; y < HEIGHT; y += CUT_ROWS) {
+    WeftText cut = {0};
+    uint8_t strip[CUT_ROWS * ROW];
+    weft_jpeg_cut(decoder, MIN(CUT_ROWS, HEIGHT - y), &cut);
+    weft_jpeg_decode_cut("marked.jpg", &cut, WEFT_RGB, strip);
+    ck_assert_mem_eq(strip, whole + y * ROW, MIN(CUT_ROWS, HEIGHT - y) * ROW);
+  }
+  make_jpeg("halved.jpg", (JpegKind){JCS_YCbCr, 2, false, 0});
+  ck_assert_int_eq(weft_image_decoder(open_image("halved.jpg", WEFT_RGB))->cut_rows, 0);
+}
+END_TEST
+
 // ---- Writing ----
 
 static WeftImageWriter *write_picture(const char *path) {
@@ -325,6 +351,7 @@ static void add_cases(void) {
   ADD_TEST(refuses_truncated_files);
   ADD_TEST(refuses_damaged_files);
   ADD_TEST(refuses_what_is_no_image);
+  ADD_TEST(decodes_cuts_as_it_does_the_whole);
   ADD_TEST(writes_by_extension);
   ADD_TEST(replaces_only_when_whole);
   ADD_TEST(keeps_the_old_file_if_there_is_no_room);
