@@ -133,7 +133,8 @@ static int64_t forked_grain(const WeftRun *run, int64_t count) {
 
 int64_t weft_fixed_grain(const WeftLoop *loop, int64_t count) {
   int64_t pieces = 1, limit = WEFT_MAX_PIECES;
-  if (loop->flags & WEFT_LOOP_TABLES) limit = least(limit, most(FEWEST_TABLES, count / TABLE_GRAIN));
+  if (loop->flags & WEFT_LOOP_TABLES)
+    limit = least(limit, most(FEWEST_TABLES, count / TABLE_GRAIN));
   while (2 * pieces <= limit && count >= 2 * pieces * loop->grain) pieces *= 2;
   return weft_grain_for(loop, count, pieces);
 }

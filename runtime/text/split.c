@@ -16,9 +16,10 @@ static inline WeftValue as_list(WeftArray *fields) {
 }
 
 static inline WeftValue field(WeftArray *string, int64_t start, int64_t end) {
-  return weft_tagged(WEFT_STRING, weft_layout(string) == WEFT_U8
-                                      ? weft_narrow_string((char *)string->data + start, end - start)
-                                      : weft_substring(string, start, end));
+  return weft_tagged(WEFT_STRING,
+                     weft_layout(string) == WEFT_U8
+                         ? weft_narrow_string((char *)string->data + start, end - start)
+                         : weft_substring(string, start, end));
 }
 
 static inline void add_field(WeftArray *fields, WeftArray *string, int64_t start, int64_t end) {
@@ -36,7 +37,8 @@ static inline uint32_t matches(__m128i bytes, int mark) {
   return _mm_movemask_epi8(controls | _mm_cmpeq_epi8(bytes, _mm_set1_epi8(' ')));
 }
 
-static __attribute__((noinline)) uint32_t wide_marks(const uint32_t *chars, int64_t count, int mark) {
+static __attribute__((noinline)) uint32_t wide_marks(const uint32_t *chars, int64_t count,
+                                                     int mark) {
   uint32_t found = 0;
   for (int i = 0; i < count; i++)
     if (chars[i] <= UINT8_MAX) found |= (matches(_mm_cvtsi32_si128((int)chars[i]), mark) & 1) << i;

@@ -164,7 +164,8 @@ static void plan_loop(Ctx *cx, Program *program, Expr *loop) {
   g_ptr_array_remove(free, loop->loop.index);
   list_nodes(loop->loop.body, nodes);
   // Beside reading numbers, adding them in order costs little, and suits floats and integers alike.
-  Planner p = {cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, any_parses_numbers(nodes, cx)};
+  Planner p = {
+      cx, program, loop, free, nodes, sinks, arena_map(cx), {0}, any_parses_numbers(nodes, cx)};
   Kernel *kernel = plan_kernel(&p);
   if (!kernel && p.parses_numbers) {
     g_array_set_size(sinks, 0);

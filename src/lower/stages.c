@@ -140,7 +140,8 @@ bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places) {
   int late = expr_cost(cut, NULL, &is_bounded);
   kernel->is_bounded = true;
   kernel->cost = expr_cost(p->loop->loop.body, cut, &kernel->is_bounded);
-  bool repays = !kernel->is_bounded || (is_bounded && kernel->cost >= MAX(MIN_STAGED_COST, late / 2));
+  bool repays =
+      !kernel->is_bounded || (is_bounded && kernel->cost >= MAX(MIN_STAGED_COST, late / 2));
   if (!repays || !are_independent(p, cut, kernel->is_bounded)) return false;
   add_sinks(p, cut);
   kernel->ordered = cut;

@@ -1,6 +1,8 @@
 #include "rewrite/versions.h"
 
-enum { MOST_COPIED_NODES = 8000 }; // in the whole program; past that, elements are tested one by one
+enum {
+  MOST_COPIED_NODES = 8000
+}; // in the whole program; past that, elements are tested one by one
 
 typedef struct {
   Ctx *cx;
@@ -17,7 +19,8 @@ static Expr *version(Ctx *cx, const Expr *let, bool answer) {
 
 static void visit(Expr *e, void *data) {
   Versioner *v = data;
-  if (e->kind != EXPR_LET || !ir_let_var(e) || !ir_is_prim(e->let.value, PRIM_weft_npy_holds_floats))
+  if (e->kind != EXPR_LET || !ir_let_var(e) ||
+      !ir_is_prim(e->let.value, PRIM_weft_npy_holds_floats))
     return;
   int nodes = 0;
   ir_walk(e->let.body, count_node, &nodes);

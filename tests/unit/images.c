@@ -126,8 +126,7 @@ static WeftImageReader *open_image(const char *path, int channels) {
 
 static uint8_t *read_in_strips(const char *path, int channels, WeftImageShape *shape) {
   enum { STRIP = 5 };
-  WeftImageReader *reader =
-      open_image(path, channels);
+  WeftImageReader *reader = open_image(path, channels);
   *shape = weft_image_shape(reader);
   uint8_t *pixels = g_malloc(weft_row_size(*shape) * shape->height);
   for (int64_t y = 0; y < shape->height; y += STRIP)
