@@ -100,7 +100,7 @@ static bool can_run_once(const Expr *e) {
   case PRIM_VECTOR_LENGTH:
   case PRIM_VECTOR_REF:
   case PRIM_STRUCT_REF:
-  case PRIM_STATIC_REF: return true;
+  case PRIM_STATIC_REF:
   case PRIM_WRAPPING_ADD:
   case PRIM_WRAPPING_SUBTRACT:
   case PRIM_WRAPPING_MULTIPLY: return true;

@@ -51,9 +51,10 @@ int expr_cost(const Expr *e, const Expr *skipped, bool *is_bounded);
 // The %list-elements by which a loop walks lists that may have cells.
 GPtrArray *walked_lists(Ctx *cx, const Expr *loop);
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_SINK(sink, kernel)                                                                    \
   for (const Sink *sink = (kernel)->sinks; sink < (kernel)->sinks + (kernel)->sink_count; sink++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The operator by which an %accumulate!'s partial results combine.
 static inline PrimId fold_operator(const Expr *step) {

@@ -66,18 +66,18 @@ START_TEST(forks_lose_no_work_and_no_count) {
 END_TEST
 
 static char *failure_from(int64_t first) {
-  WeftCatcher catcher;
+  WeftCatcher catcher = {0};
   weft_catcher = &catcher;
-  if (setjmp(catcher.jump)) return catcher.message;
-  sum_range((Range){weft_false(), weft_int(0), weft_int(20000), weft_int(first)});
-  return NULL;
+  if (!setjmp(catcher.jump))
+    sum_range((Range){weft_false(), weft_int(0), weft_int(20000), weft_int(first)});
+  weft_catcher = NULL;
+  return catcher.message;
 }
 
 START_TEST(the_earliest_failure_is_raised) {
   use_threads(_i);
   for (int round = 0; round < ROUNDS; round++) {
     char *message = failure_from(round * 997);
-    weft_catcher = NULL;
     ck_assert_pstr_eq(message, "first");
     free(message);
   }
