@@ -60,7 +60,7 @@ START_TEST(the_trace_names_tasks_by_line) {
   Outcome outcome = build_and_run("a\"b.weft", "(define done (box #f))\n"
                                                "(par (let wait () (or (unbox done) (wait)))\n"
                                                "     (set-box! done #t))\n"
-                                               "(car (black-box '()))");
+                                               "(error \"the trace is finished all the same\")");
   expect_status("the program", outcome, 1);
   json_t *events = json_object_get(json_load_file("trace.json", 0, NULL), "traceEvents");
   const char *name, *phase;
