@@ -152,7 +152,9 @@ static void emit_function(Gen *g, const Function *function) {
 
 static Ref emit_run(Gen *g) {
   Ref run = open_function(g, "run", LLVMFunctionType(g->none, NULL, 0, false));
-  release(g, emit_call(g, g->program->main, &(Val){0}, g->program->main->result));
+  const Function *main = g->program->main;
+  g_assert(!main->params.count);
+  release(g, emit_call(g, main, NULL, main->result));
   LLVMBuildRetVoid(g->builder);
   close_function(g);
   return run;
