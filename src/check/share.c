@@ -18,7 +18,7 @@ static int costliest_first(const void *a, const void *b, void *units) {
 
 int *share_out(const GPtrArray *units, int shares) {
   int *owners = g_new(int, units->len + 1);
-  g_autofree int64_t *loads = g_new0(int64_t, shares);
+  int64_t *loads = g_new0(int64_t, shares);
   g_autoptr(GArray) order = g_array_new(false, false, sizeof(int));
   FOR_EACH (const Unit *, unit, units) {
     owners[unit_index] = -1;
@@ -32,6 +32,7 @@ int *share_out(const GPtrArray *units, int shares) {
     owners[number] = lightest;
     loads[lightest] += ((const Unit *)units->pdata[number])->cost;
   }
+  g_free(loads);
   return owners;
 }
 
@@ -65,7 +66,8 @@ static int start_worker(const Work *work, const int *owners, int share) {
   close(ends[child ? 1 : 0]);
   if (child) return ends[0];
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  analyse_share(work, owners, share, fdopen(ends[1], "w"));
+  FILE *out = fdopen(ends[1], "w");
+  if (out) analyse_share(work, owners, share, out);
   _exit(0);
 }
 
@@ -89,9 +91,9 @@ void analyse_in_processes(const Work *work, int processes) {
   FOR_EACH (const Unit *, unit, work->units) total += !unit->verdict;
   processes = MIN(processes, total);
   if (!processes) return;
-  g_autofree int *owners = share_out(work->units, processes);
-  g_autofree struct pollfd *workers = g_new(struct pollfd, processes);
-  g_autofree GString **pending = g_new(GString *, processes);
+  int *owners = share_out(work->units, processes);
+  struct pollfd *workers = g_new(struct pollfd, processes);
+  GString **pending = g_new(GString *, processes);
   for (int i = 0; i < processes; i++) {
     workers[i] = (struct pollfd){start_worker(work, owners, i), POLLIN, 0};
     pending[i] = g_string_new(NULL);
@@ -112,4 +114,7 @@ void analyse_in_processes(const Work *work, int processes) {
     }
   }
   if (shows_progress) fputs("\r\033[K", stderr);
+  g_free(pending);
+  g_free(workers);
+  g_free(owners);
 }

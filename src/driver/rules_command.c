@@ -158,7 +158,7 @@ int rules_command(char **words) {
   const RuleSet *built_in = rules_load(&cx);
   GPtrArray *rules = *files || !built_in ? arena_list(&cx) : built_in->built_in;
   for (char **path = files; *path; path++) read_rules(&cx, *path, rules);
-  bool is_sound = !cx.errors;
+  bool is_sound = built_in && !cx.errors;
   if (is_sound && only) rules = named(&cx, rules, only);
   if (is_sound && proves) {
     is_sound = *files || phases_end(&cx, built_in->built_in);

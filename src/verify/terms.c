@@ -100,7 +100,7 @@ bool t_known(Solver *s, Term integer, int64_t *value) {
 }
 
 Term t_apply(Solver *s, const char *name, Sort result, int count, const Term *operands) {
-  g_autofree Z3_sort *sorts = g_new(Z3_sort, count + 1);
+  Z3_sort sorts[count + 1];
   for (int i = 0; i < count; i++) sorts[i] = Z3_get_sort(s->z, operands[i]);
   Z3_func_decl function =
       Z3_mk_func_decl(s->z, Z3_mk_string_symbol(s->z, name), count, sorts, s->sorts[result]);

@@ -77,12 +77,9 @@ START_TEST(two_runs_at_once) {
 END_TEST
 
 static Outcome check_in_ranks(const char *ranks) {
-  return run_program(WORDS("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "pml",
-                           "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
-                           "--mca", "odls_base_sigkill_timeout", "0", "-n", ranks,
-                           project_path("build/weft"), "check", "--json", "--cache", ranks,
-                           "p.weft"),
-                     NULL);
+  Launch launch = {.ranks = ranks[0] - '0', .threads = "1", .transport = "vader"};
+  return run_launched(
+      launch, WORDS(project_path("build/weft"), "check", "--json", "--cache", ranks, "p.weft"));
 }
 
 START_TEST(same_report_however_shared) {
@@ -90,6 +87,7 @@ START_TEST(same_report_however_shared) {
   const char *expected = WEFT("check", "--json", "--cache", "j1", "-j", "1", "p.weft").out;
   expect_part("one process", expected, "\"analysed\": 60");
   expect_text("-j 3", WEFT("check", "--json", "--cache", "j3", "-j", "3", "p.weft").out, expected);
+  if (!has_mpi()) return;
   for (const char *const *ranks = WORDS("1", "2", "4"); *ranks; ranks++)
     expect_text(*ranks, check_in_ranks(*ranks).out, expected);
   ck_assert_int_eq(count(report_of(check_in_ranks("2"), 1), "reused"), 60);
