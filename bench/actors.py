@@ -7,7 +7,7 @@ from common import (BUILD, ROOT, WEFT, Failure, best_run, chosen, milliseconds, 
 
 FOLDER = BUILD / "actors"
 TRANSPORTS = {"shared memory": "self,vader", "loopback TCP": "self,tcp"}
-GRID, STEPS = 4096, 100
+GRID, STEPS, MORE_STEPS = 4096, 100, 500
 TEXT_BLOCK_LINES, TEXT_BLOCKS = 100_000, 200
 
 
@@ -52,14 +52,18 @@ def crowd(rounds):
 
 
 def jacobi(rounds):
-    ours = [program("examples/jacobi"), "--size", GRID, "--steps", STEPS]
-    commands = {"weft, 1 rank": mpirun(1, *ours), "weft, 2 ranks": mpirun(2, *ours),
-                "C with MPI, 2 ranks": mpirun(2, peer("jacobi_mpi"), GRID, STEPS)}
-    runs = {name: best_run(rounds, command) for name, command in commands.items()}
-    if len({float(done.output.split()[-1]) for done in runs.values()}) != 1:
-        raise Failure(f"the stencils differ: {[done.output for done in runs.values()]}")
-    return table([f"Jacobi, {GRID} x {GRID}, {STEPS} steps", "whole job, ms"],
-                 [[name, milliseconds(done.ms)] for name, done in runs.items()])
+    stencil = program("examples/jacobi")
+    commands = {"weft": [stencil, "--size", GRID, "--steps"], "C with MPI": [peer("jacobi_mpi"), GRID]}
+    sequential = run([*commands["weft"], STEPS], WEFT_THREADS="1").output
+    rows = []
+    for name, command in commands.items():
+        short, long = (best_run(rounds, mpirun(2, *command, steps)) for steps in [STEPS, MORE_STEPS])
+        if float(short.output.split()[-1]) != float(sequential.split()[-1]):
+            raise Failure(f"{name} printed {short.output}, and not {sequential}")
+        each = (long.ms - short.ms) / (MORE_STEPS - STEPS)
+        rows.append([name, *map(milliseconds, [short.ms, long.ms, each])])
+    return table([f"Jacobi, {GRID} x {GRID}, 2 ranks", f"{STEPS} steps, ms",
+                  f"{MORE_STEPS} steps, ms", "a step, ms"], rows)
 
 
 def text_file():
