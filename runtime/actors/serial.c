@@ -60,12 +60,20 @@ static bool has_room(WeftWriter *writer, size_t size) {
   return !writer->has_given_up;
 }
 
+static bool holds_objects(const WeftArray *array) {
+  const WeftValue *elements = array->data;
+  for (int64_t i = 0; weft_layout(array) == WEFT_BOXED && i < array->length; i++)
+    if (has_object(elements[i])) return true;
+  return false;
+}
+
 static void write_array(WeftWriter *writer, const WeftArray *array) {
   write_small(writer, array->header.shape);
   weft_write_word(writer, array->length);
   if (!has_room(writer, weft_array_bytes(array))) return;
-  if (weft_layout(array) != WEFT_BOXED)
-    return weft_text_add(&writer->bytes, array->data, weft_array_bytes(array));
+  bool is_plain = !holds_objects(array);
+  weft_text_add_byte(&writer->bytes, is_plain);
+  if (is_plain) return weft_text_add(&writer->bytes, array->data, weft_array_bytes(array));
   for (int64_t i = 0; i < array->length; i++) weft_write_value(writer, weft_element(array, i));
 }
 
@@ -202,7 +210,8 @@ static WeftValue read_array(Reading reading) {
   array->header.shape = shape;
   WeftValue value = made(reading, array);
   size_t size = weft_array_bytes(array);
-  if (weft_layout(array) != WEFT_BOXED)
+  bool is_plain = *weft_read_bytes(reader, 1);
+  if (is_plain)
     memcpy(array->data, weft_read_bytes(reader, size), size);
   else
     for (int64_t i = 0; i < array->length; i++)

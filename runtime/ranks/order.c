@@ -10,6 +10,7 @@
 enum {
   SHARES_AHEAD = 4, // for each rank
   TICKS_PER_BYTE = 16, // the work that repays sending a byte of input to one rank
+  MOST_LOSSES = 3,
   LEAST_PATIENCE = 60000000, // ticks
 };
 
@@ -24,7 +25,8 @@ struct WeftOrder {
   int64_t id, dealt;
   WeftTerms terms;
   WeftNotes known; // the objects of its inputs, which results refer to and do not copy
-  uint64_t collected_at, longest_own_share; // ticks
+  uint64_t collected_at, own_share, longest_own_share; // ticks
+  int losses; // results in a row that took over half as long to read as a share takes to run
   Request *requests; // a ring
   bool *is_late; // for each rank: it is given no more until it answers
 };
@@ -113,7 +115,7 @@ static void deal_before(WeftOrder *order, int64_t limit) {
   for (; order->dealt < limit && order->terms.deal(order->terms.data, order->dealt, &stretch);
        order->dealt++) {
     int rank = rank_of(order->dealt);
-    if (!rank || order->is_late[rank]) continue;
+    if (!rank || order->is_late[rank] || order->losses >= MOST_LOSSES) continue;
     order->requests[order->dealt % ring_size()].number = order->dealt;
     WeftWriter packet = weft_packet_of(WEFT_PACKET_SHARE);
     weft_write_word(&packet, order->id);
@@ -152,9 +154,8 @@ static void wait_for(WeftOrder *order, const Request *request) {
 }
 
 WeftResult *weft_order_collect(WeftOrder *order, int64_t number) {
-  uint64_t since_last = weft_ticks() - order->collected_at;
-  if (rank_of(number) == 1 && since_last > order->longest_own_share)
-    order->longest_own_share = since_last;
+  if (rank_of(number) == 1) order->own_share = weft_ticks() - order->collected_at;
+  if (order->own_share > order->longest_own_share) order->longest_own_share = order->own_share;
   Request *request = &order->requests[number % ring_size()];
   weft_transport_lock();
   deal_before(order, number + ring_size());
@@ -179,11 +180,13 @@ static void move_into_view(WeftArray *view, WeftArray *elements) {
 typedef struct {
   WeftReader reader;
   const char *end;
+  uint64_t ticks; // spent in reading them
 } Partials;
 
 static bool load_partial(const WeftRun *run, WeftValue *partial) {
   Partials *partials = run->far_data;
   if (partials->reader.next == partials->end) return false;
+  uint64_t start = weft_ticks();
   for (int i = 0; i < run->loop->sink_count; i++) {
     WeftValue value = weft_read_value(&partials->reader);
     if (run->loop->sinks[i] == WEFT_SINK_DENSE) {
@@ -193,18 +196,21 @@ static bool load_partial(const WeftRun *run, WeftValue *partial) {
       partial[i] = value;
     }
   }
+  partials->ticks += weft_ticks() - start;
   return true;
 }
 
-bool weft_order_merge(const WeftOrder *order, WeftRun *run, WeftResult *result) {
-  Partials partials = {{.next = result->partials, .known = &order->known},
-                       result->partials + result->size};
+bool weft_order_merge(WeftOrder *order, WeftRun *run, WeftResult *result) {
+  Partials partials = {
+      {.next = result->partials, .known = &order->known}, result->partials + result->size, 0};
   WeftRun loading = *run;
   loading.load = load_partial;
   loading.far_data = &partials;
   WeftStretch stretch = result->stretch;
   bool finished =
       weft_run_wave(&loading, (WeftCut){stretch.start, stretch.end, stretch.grain, 0, WEFT_ALONE});
+  if (order->losses < MOST_LOSSES)
+    order->losses = partials.ticks > order->own_share / 2 ? order->losses + 1 : 0;
   weft_reader_end(&partials.reader);
   free(result);
   return finished;

@@ -50,7 +50,7 @@ void weft_order_close(WeftOrder *order);
 // Call this for each share in turn. Gives its result, from malloc, or NULL if it is to be run here.
 WeftResult *weft_order_collect(WeftOrder *order, int64_t number);
 // Merges the result into the run's state, and frees it. Gives false if the body stopped the loop.
-bool weft_order_merge(const WeftOrder *order, WeftRun *run, WeftResult *result);
+bool weft_order_merge(WeftOrder *order, WeftRun *run, WeftResult *result);
 
 // ---- spread.c, on rank 0 ----
 

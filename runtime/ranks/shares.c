@@ -15,6 +15,7 @@ typedef struct Job {
   WeftRun run;
   WeftWriter known; // has noted the objects of the inputs
   uint8_t *roles; // a WeftInputRole for each input
+  size_t last_result_size;
   bool is_of_file;
   WeftLinesFile file; // its descriptor is negative if this rank does not see the same file
   WeftValue values[]; // the inputs, the state and the seeds
@@ -172,6 +173,7 @@ static WeftStretch run_window(WeftWriter *packet, Job *job, int64_t window) {
 static void do_share(const Chore *chore) {
   Job *job = chore->job;
   WeftWriter packet = weft_packet_of(WEFT_PACKET_RESULT);
+  weft_text_room(&packet.bytes, job->last_result_size + job->last_result_size / 8);
   packet.known = &job->known;
   packet.most_bytes = SIZE_MAX;
   weft_write_word(&packet, job->id);
@@ -186,6 +188,7 @@ static void do_share(const Chore *chore) {
     head.stretch = run_window(&packet, job, chore->stretch.start);
   head.size = packet.bytes.size - head_start - sizeof head;
   memcpy(packet.bytes.bytes + head_start, &head, sizeof head);
+  job->last_result_size = packet.bytes.size;
   weft_send_packet(0, &packet);
 }
 

@@ -10,7 +10,7 @@ enum {
   SHARES_PER_RANK = 64,
   LONGEST_BUFFERED_SHARE = 1 << 17, // indices, for each thread
   TICKS_PER_NUMBER = 12, // the work that repays bringing back one element of a list
-  TICKS_PER_OBJECT = 600,
+  TICKS_PER_OBJECT = 60,
   INDICES_PER_BIN = 16,
 };
 

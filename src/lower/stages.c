@@ -38,6 +38,30 @@ static void mark_holders(Expr **place, void *data) {
   outer->found |= g_hash_table_contains(outer->ordered, *place);
 }
 
+// Nothing sees when an accumulator changes, so its step waits for the pure work that follows it.
+// That work then stays out of the ordered part.
+static void postpone_step(const Planner *p, Expr *let, GHashTable *ordered) {
+  if (let->kind != EXPR_LET || !ir_is_prim(let->let.value, PRIM_ACCUMULATE) ||
+      !touches_outer_slot(p, let->let.value) || (ir_let_var(let) && ir_let_var(let)->uses))
+    return;
+  for (Expr *next; (next = let->let.body)->kind == EXPR_LET; let = next) {
+    if (g_hash_table_contains(ordered, next->let.value) || ir_may_jump(next->let.value)) return;
+    Expr step = *let;
+    let->let.params = next->let.params;
+    let->let.value = next->let.value;
+    next->let.params = step.let.params;
+    next->let.value = step.let.value;
+    g_hash_table_add(ordered, next);
+  }
+}
+
+// The later steps move first, so that all keep their order.
+static void postpone_steps(Expr **place, void *data) {
+  const Marker *marker = data;
+  ir_children(*place, postpone_steps, data);
+  postpone_step(marker->planner, *place, marker->ordered);
+}
+
 typedef struct {
   GHashTable *ordered;
   Expr *child;
@@ -134,6 +158,7 @@ bool plan_stages(Planner *p, Kernel *kernel, GHashTable *outer_places) {
     if (must_keep_order(p, e, outer_places)) g_hash_table_add(marker.ordered, e);
   }
   mark_holders(&p->loop->loop.body, &marker);
+  postpone_steps(&p->loop->loop.body, &marker);
   Expr *cut = find_cut(p, p->loop->loop.body, marker.ordered);
   if (!cut) return false;
   bool is_bounded = true;
