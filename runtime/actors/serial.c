@@ -210,7 +210,7 @@ static WeftValue read_array(Reading reading) {
   array->header.shape = shape;
   WeftValue value = made(reading, array);
   size_t size = weft_array_bytes(array);
-  bool is_plain = *weft_read_bytes(reader, 1);
+  bool is_plain = weft_read_byte(reader);
   if (is_plain)
     memcpy(array->data, weft_read_bytes(reader, size), size);
   else
@@ -278,7 +278,7 @@ static WeftValue read_one(WeftReader *reader, WeftRecord **unfinished) {
     if (weft_has_payload(value)) value.integer = weft_read_word(reader);
     return value;
   }
-  Encoding encoding = *weft_read_bytes(reader, 1);
+  Encoding encoding = weft_read_byte(reader);
   Reading reading = {reader, value.tag, encoding & IS_NOTED};
   encoding &= ~IS_NOTED;
   if (encoding == IN_FULL) return read_in_full(reading, unfinished);

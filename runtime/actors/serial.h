@@ -51,6 +51,7 @@ static inline const char *weft_read_bytes(WeftReader *reader, size_t size) {
   reader->next += size;
   return reader->next - size;
 }
+static inline uint8_t weft_read_byte(WeftReader *reader) { return (uint8_t)*reader->next++; }
 static inline int64_t weft_read_word(WeftReader *reader) {
   int64_t word;
   memcpy(&word, weft_read_bytes(reader, sizeof word), sizeof word);

@@ -54,7 +54,7 @@ void weft_write_letter(WeftWriter *writer, const WeftLetter *letter) {
 }
 
 WeftLetter *weft_read_letter(WeftReader *reader) {
-  WeftLetterKind kind = *weft_read_bytes(reader, 1);
+  WeftLetterKind kind = weft_read_byte(reader);
   WeftArray *name = weft_read_name(reader);
   WeftValue tag = weft_read_value(reader);
   return weft_letter_new(kind, name, tag, weft_read_value(reader));
