@@ -63,24 +63,32 @@ typedef struct Delayed {
   WeftPacket packet;
   char bytes[];
 } Delayed;
-static TAILQ_HEAD(, Delayed) delayed = TAILQ_HEAD_INITIALIZER(delayed);
+static TAILQ_HEAD(, Delayed) * delayed; // for each rank
+static int64_t delayed_count;
 
 static void delay(WeftPacket packet) {
+  if (!delayed) {
+    delayed = weft_reallocate(NULL, weft_rank_count * sizeof *delayed);
+    for (int rank = 0; rank < weft_rank_count; rank++) TAILQ_INIT(&delayed[rank]);
+  }
   Delayed *held = weft_reallocate(NULL, sizeof *held + packet.size);
   held->packet = packet;
   held->packet.bytes = memcpy(held->bytes, packet.bytes, packet.size);
-  TAILQ_INSERT_TAIL(&delayed, held, link);
+  TAILQ_INSERT_TAIL(&delayed[packet.source], held, link);
+  delayed_count++;
 }
 
+// A poll that finds nothing may give up the CPU, so the more packets wait, the more are let go.
 static bool handle_some_delayed(void) {
-  enum { CHANCES = 4 };
+  enum { CHANCES = 4, PACKETS_PER_DRAW = 2 };
   static uint64_t draws;
-  if (TAILQ_EMPTY(&delayed)) return false;
-  uint64_t source = weft_shuffled(++draws) % (CHANCES * (uint64_t)weft_rank_count);
-  Delayed *held = TAILQ_FIRST(&delayed);
-  while (held && (uint64_t)held->packet.source != source) held = TAILQ_NEXT(held, link);
-  if (held) {
-    TAILQ_REMOVE(&delayed, held, link);
+  if (!delayed_count) return false;
+  for (int64_t left = 1 + delayed_count / PACKETS_PER_DRAW; left > 0; left--) {
+    uint64_t source = weft_shuffled(++draws) % (CHANCES * (uint64_t)weft_rank_count);
+    Delayed *held = source < (uint64_t)weft_rank_count ? TAILQ_FIRST(&delayed[source]) : NULL;
+    if (!held) continue;
+    TAILQ_REMOVE(&delayed[source], held, link);
+    delayed_count--;
     handle(held->packet);
     free(held);
   }
