@@ -4,6 +4,9 @@
 #include "runtime.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,6 +26,37 @@ void weft_fail_writing(const char *path, const char *cause) {
 
 static void remove_draft(void *name) { unlink(name); }
 
+// ---- Signals that end the program ----
+
+enum { MOST_WATCHED = 16 };
+static char *_Atomic watched[MOST_WATCHED]; // the names of open drafts, for a handler to read
+
+static void remove_drafts_and_die(int number) {
+  for (int i = 0; i < MOST_WATCHED; i++) {
+    const char *name = atomic_exchange(&watched[i], NULL);
+    if (name) unlink(name);
+  }
+  (void)raise(number);
+}
+
+static void catch_signals(void) {
+  static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+  for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    struct sigaction old, new = {.sa_handler = remove_drafts_and_die, .sa_flags = SA_RESETHAND};
+    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+      sigaction(numbers[i], &new, NULL);
+  }
+}
+
+static void replace_watched(char *old, char *new) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, catch_signals);
+  for (int i = 0; i < MOST_WATCHED; i++)
+    if (atomic_compare_exchange_strong(&watched[i], &(char *){old}, new)) return;
+}
+
+// ---- Drafts ----
+
 static void create_beside_target(WeftDraft *draft) {
   const char *slash = strrchr(draft->target, '/');
   int folder_length = slash ? (int)(slash + 1 - draft->target) : 0;
@@ -35,6 +69,7 @@ static void create_beside_target(WeftDraft *draft) {
   if (!draft->file) weft_fail_writing(draft->path, strerror(errno));
   draft->removal = (WeftCleanup){.run = remove_draft, .data = draft->name};
   weft_cleanup_add(&draft->removal);
+  replace_watched(NULL, draft->name);
 }
 
 WeftDraft *weft_draft_open(const char *path) {
@@ -58,7 +93,10 @@ WeftDraft *weft_draft_open(const char *path) {
 FILE *weft_draft_file(const WeftDraft *draft) { return draft->file; }
 
 static void free_draft(WeftDraft *draft) {
-  if (draft->name) weft_cleanup_remove(&draft->removal);
+  if (draft->name) {
+    replace_watched(draft->name, NULL);
+    weft_cleanup_remove(&draft->removal);
+  }
   free(draft->name);
   free(draft->target);
   free(draft);

@@ -1,5 +1,5 @@
 // Writing a file whole or not at all: the bytes go to a draft beside it, which takes its place when
-// it is complete. If the program ends before that, the draft is removed.
+// it is complete. If the program ends or is interrupted before that, the draft is removed.
 #pragma once
 
 #include <stdio.h>

@@ -6,6 +6,7 @@
 #include "settings.h"
 #include "timeline.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 char **weft_arguments;
@@ -27,6 +28,7 @@ static void run_program(void) {
 }
 
 int main(int count, char **arguments) {
+  (void)signal(SIGXFSZ, SIG_IGN); // a write past the limit on file size then fails like any other
   const char *missing = weft_missing_cpu_feature(weft_program.cpu_features);
   if (missing) {
     fprintf(stderr,

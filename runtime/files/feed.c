@@ -66,10 +66,12 @@ static void refine(WeftErrand *errand) {
 
 static void post_piece(WeftFeed *feed) {
   WeftPiece *piece = &feed->ring[feed->posted++ % weft_errands_in_flight()];
-  *piece = (WeftPiece){
-      .errand = {fetch, feed->format->refine ? refine : NULL, &feed->series, feed->site},
-      .feed = feed,
-      .raw = piece->raw};
+  *piece = (WeftPiece){.errand = {.in_turn = fetch,
+                                  .at_will = feed->format->refine ? refine : NULL,
+                                  .series = &feed->series,
+                                  .site = feed->site},
+                       .feed = feed,
+                       .raw = piece->raw};
   piece->raw.size = 0;
   weft_errand_post(&piece->errand);
 }

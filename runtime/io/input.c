@@ -64,6 +64,7 @@ void weft_port_skip_mark(WeftPort *port) {
 static size_t read_some_into(WeftPort *port, char *bytes, size_t size) {
   if (!waiting(port) && size >= WEFT_PORT_BLOCK && port->file != WEFT_NO_FILE &&
       !port->is_exhausted) {
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the lock is the port's own
     ssize_t got = TEMP_FAILURE_RETRY(read(port->file, bytes, size));
     if (got < 0) weft_fail_transfer(port, errno);
     return got;

@@ -121,7 +121,7 @@ static inline __attribute__((always_inline)) Place make_place(Trie *trie, const 
       WeftEntry entry = weft_entry(weft_retain(search->key), weft_constant(WEFT_UNSET));
       *link = add_slot(*link, bit, (Slot){entry, search->hash.bits, trie->insertions++});
       trie->base.count++;
-      return (Place){*link, &slot_for(*link, search, bit)->entry};
+      return (Place){*link, &node_slots(*link)[rank((*link)->entry_digits, bit)].entry};
     }
     ptrdiff_t index = slot && holds_key(slot, search) ? slot - node_slots(*link) : -1;
     Node *node = *link = node_own(*link, 0);

@@ -64,6 +64,17 @@ START_TEST(example_bad_pixel_keeps_the_old_image) {
 }
 END_TEST
 
+START_TEST(example_limit_on_file_size_keeps_the_old_array) {
+  write_file("a.npy", "old");
+  write_file("p.weft", "(npy-from-list \"a.npy\" (range 100000))");
+  expect_prints(WEFT("p.weft", "-o", "p"), "");
+  int files = count_files(".");
+  expect_refusal(run_program(WORDS("sh", "-c", "ulimit -f 8; ./p"), NULL), 1, "a.npy: File too");
+  ck_assert_str_eq(read_file("a.npy"), "old");
+  ck_assert_int_eq(count_files("."), files);
+}
+END_TEST
+
 void add_example_cases(void) {
   ADD_TEST(example_odd_squares);
   ADD_TEST(example_threshold);
@@ -72,5 +83,6 @@ void add_example_cases(void) {
   ADD_TEST(example_edges);
   ADD_TEST(example_summary);
   ADD_TEST(example_deviation);
+  ADD_TEST(example_limit_on_file_size_keeps_the_old_array);
   ADD_TEST(example_bad_pixel_keeps_the_old_image);
 }
