@@ -96,6 +96,8 @@ static Value *begin_spread(Machine *m, Value *procedure, int count, Value **args
   value_demand(m, procedure, KIND_PROCEDURE);
   value_demand(m, args[count - 1], KINDS_LIST);
   const Items *rest = value_items(m, args[count - 1]);
+  if (procedure->library && count == 1 && !ir_clause_for(procedure->lambda, 0))
+    fail_unless(m, t_less(m->s, m->s->zero, items_length(m, rest)), FAULT_EMPTY);
   const Items *items = items_append(m, items_of_array(m, count - 1, args), rest);
   if (procedure->lambda && !t_known(m->s, items_length(m, items), &(int64_t){0})) {
     *entry = enter_with_items(m, procedure, items);

@@ -114,8 +114,8 @@ static Term applied(Machine *m, PrimId id, const Value *a, const Value *b) {
 Value *float_operation(Machine *m, PrimId id, Value *a, Value *b) {
   Solver *s = m->s;
   bool divides_wholes = id == PRIM_QUOTIENT || id == PRIM_REMAINDER || id == PRIM_MODULO;
-  if (divides_wholes || (id == PRIM_DIVIDE && b->kinds != KIND_FLOAT))
-    if (float_compare(m, PRIM_NUMBER_EQUAL, b, value_int(m, s->zero))) path_fail(m, FAULT_DIVIDE);
+  if (divides_wholes && float_compare(m, PRIM_NUMBER_EQUAL, b, value_int(m, s->zero)))
+    path_fail(m, FAULT_DIVIDE);
   a = float_of(m, a);
   b = float_of(m, b);
   if (divides_wholes)
