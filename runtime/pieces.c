@@ -166,7 +166,8 @@ static void run_piece(Wave *wave, int index) {
   Piece *piece = piece_at(wave, index);
   piece->outcome = PIECE_SKIPPED;
   piece->message = NULL;
-  for (int i = 0; i < wave->run.loop->sink_count; i++) piece->partial[i].tag = WEFT_VOID;
+  for (int i = 0; i < wave->run.loop->sink_count; i++)
+    piece->partial[i] = (WeftValue){.tag = WEFT_VOID};
   int first = atomic_load_explicit(&wave->first_unfinished, memory_order_relaxed);
   if (index > first) return;
   uint64_t before = weft_ticks();

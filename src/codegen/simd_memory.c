@@ -62,7 +62,7 @@ static Wide load_from_objects(Simd *s, Ref source, int index) {
   LLVMTypeRef pair = LLVMVectorType(g->i64, 2);
   Wide values = {{0}};
   EACH_PART (p, s) {
-    Ref pieces[s->lanes];
+    Ref *pieces = NEW_ARRAY(g->cx, Ref, s->lanes);
     for (int i = 0; i < s->lanes; i++) {
       Ref object = load(g, g->pointer, offset(g, source, (p * s->lanes + i) * sizeof(WeftValue)),
                         MEMORY_ELEMENT);

@@ -36,7 +36,7 @@ static bool runs_as_scalar(const Expr *e, Lanes **args) {
 
 static Lanes scalar_prim(Simd *s, const Expr *e, Lanes **args) {
   Gen *g = s->g;
-  Val values[e->arg_count + 1];
+  Val *values = NEW_ARRAY(g->cx, Val, e->arg_count + 1);
   for (int i = 0; i < e->arg_count; i++) values[i] = args[i]->scalar;
   if (e->prim.id == PRIM_LIST_ELEMENT)
     guard(s, compare(g, LLVMIntULT, as_int(g, values[1]), list_length(g, values[0])));
@@ -209,7 +209,7 @@ Lanes simd_prim(Simd *s, const Expr *e, Wide mask) {
     return simd_sink(s, e, sink, mask);
   if (e->arg_count && e->args[0]->kind == EXPR_VAR && e->args[0]->var->is_slot)
     return slot_prim(s, e, mask);
-  Lanes *args[e->arg_count + 1];
+  Lanes **args = NEW_ARRAY(s->g->cx, Lanes *, e->arg_count);
   bool is_uniform = true;
   for (int i = 0; i < e->arg_count; i++) {
     args[i] = operand(s, e, i, prim_param(prim_row(e->prim.id), i)->kinds, mask);

@@ -105,10 +105,9 @@ void finish_iteration(Simd *s) {
 void commit_sinks(Simd *s) {
   Gen *g = s->g;
   const Kernel *kernel = s->code->kernel;
-  Val totals[kernel->sink_count + 1];
+  Val *totals = NEW_ARRAY(g->cx, Val, kernel->sink_count);
   EACH_SINK (sink, kernel) {
     Val *total = &totals[sink - kernel->sinks];
-    *total = (Val){0};
     if (sink->kind == SINK_FOLD && !is_skipped(s, sink)) *total = folded_state(s, sink);
     if (sink->kind == SINK_SCAN)
       *total = val_of(g, KINDS_INT, scanned_total(s, sink_code(s, sink)));

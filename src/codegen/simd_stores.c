@@ -8,6 +8,7 @@ enum { STREAMED_BYTES = 32 << 20 };
 static Ref compress_by_table(Simd *s, Ref x, Ref mask) {
   Gen *g = s->g;
   enum { WORDS = 8 };
+  g_assert(s->lanes > 0 && s->lanes <= WORDS);
   int words_in_lane = WORDS / s->lanes;
   char table[WORDS << WORDS] = {0};
   for (int bits = 0; bits < 1 << s->lanes; bits++)

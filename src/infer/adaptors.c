@@ -104,7 +104,7 @@ static Expr *call_spreading(const Adaptor *a, int count, Expr **atoms, const Exp
   Expr *is_empty = ir_prim(cx, NULL, PRIM_IS, ARGS(again(a, list)));
   is_empty->prim.index = KIND_NULL;
   is_empty = block_atom(cx, &block, is_empty);
-  Expr *longer[count + 1];
+  Expr **longer = NEW_ARRAY(cx, Expr *, count + 1);
   for (int i = 0; i < count; i++) longer[i] = atoms[i];
   longer[count] = block_atom(cx, &taking, ir_prim(cx, NULL, PRIM_CAR, ARGS(again(a, list))));
   Expr *rest = block_atom(cx, &taking, ir_prim(cx, NULL, PRIM_CDR, ARGS(again(a, list))));
@@ -115,7 +115,7 @@ static Expr *call_spreading(const Adaptor *a, int count, Expr **atoms, const Exp
 static Function *make_adaptor(Ctx *cx, Procedure *procedure, Pattern pattern) {
   Adaptor a = {cx, failing_function(cx, "call", pattern), procedure};
   if (!procedure) return a.function;
-  Expr *atoms[pattern.count + 1], *call;
+  Expr **atoms = NEW_ARRAY(cx, Expr *, pattern.count), *call;
   for (int i = 0; i < pattern.count; i++) atoms[i] = param(&a, i + 2);
   if (pattern.spreads) {
     Block block = {0};

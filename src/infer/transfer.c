@@ -201,7 +201,7 @@ static const Type *signature_result(Inference *in, Expr *e, const Type **args) {
             widen_byte(in, args[i]));
   }
   const char *text = prim->result;
-  return parse_result(in, e, e->arg_count ? args[0] : NULL, &text, &(bool){false});
+  return parse_result(in, e, args[0], &text, &(bool){false});
 }
 
 // ---- Results that depend on the operands ----
@@ -291,7 +291,8 @@ static const Type *data_result(Inference *in, Expr *e, const Type **args) {
 
 const Type *prim_type(Inference *in, Expr *e) {
   const Prim *prim = prim_row(e->prim.id);
-  const Type *args[e->arg_count + 1];
+  const Type *args[MAX(e->arg_count, MAX_PRIM_PARAMS)];
+  for (int i = e->arg_count; i < MAX_PRIM_PARAMS; i++) args[i] = in->never;
   for (int i = 0; i < e->arg_count; i++) {
     args[i] = type_restrict(in->cx, e->args[i]->type, prim_param(prim, i)->kinds);
     if (type_is_never(args[i])) return in->never;

@@ -45,6 +45,6 @@ enum {
 };
 
 // The kinds that a word of a signature stands for, as in "int" or "string|false"; 0 if none.
-Kinds kinds_named(const char *words);
+Kinds kinds_named(const char *text);
 // Appends words that stand for `kinds`.
 void kinds_write(GString *out, Kinds kinds);

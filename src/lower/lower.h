@@ -6,4 +6,4 @@
 typedef struct Program Program; // ir/program.h
 
 // Lifts, infers, plans kernels and counts references. Returns NULL after reporting an error.
-Program *lower_program(Ctx *cx, Expr *program);
+Program *lower_program(Ctx *cx, Expr *source);

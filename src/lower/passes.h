@@ -8,7 +8,7 @@ void mark_operands(Ctx *cx, Expr *program);
 
 // Lambda lifting. A function called by name takes its free variables as arguments; a lambda used as
 // a value is a record of them, so a letrec group makes no cycle. Top-level variables are statics.
-Program *lift(Ctx *cx, Expr *program);
+Program *lift(Ctx *cx, Expr *source);
 
 // Marks the boxes that never leave their function, and turns folds into them into %accumulate!.
 void find_slots(Ctx *cx, Function *function);

@@ -246,6 +246,7 @@ static bool is_invariant(const Planner *p, const Expr *atom) {
 static bool is_own_index(const Planner *p, const Expr *atom) {
   if (is_var(atom, p->loop->loop.index)) return true;
   const Expr *sum = is_outer(p, atom) ? NULL : definition(atom);
+  if (!sum) return false;
   if (ir_is_prim(sum, PRIM_CHECK)) return is_own_index(p, sum->args[0]);
   if (!ir_is_prim(sum, PRIM_ADD) && !ir_is_prim(sum, PRIM_WRAPPING_ADD)) return false;
   return (is_invariant(p, sum->args[0]) && is_own_index(p, sum->args[1])) ||
