@@ -18,6 +18,8 @@ enum {
   SHARED_INDEX_TICKS = 150, // cheaper iterations lose more to atomic counts than they gain
   BRIEF_TICKS = 2 * PIECE_TICKS, // for each thread
   AHEAD_TICKS = 50000000, // how long output may wait for the work that runs ahead of it
+  WAVE_TICKS = 1000000000, // for each thread; so long that waiting for the last piece costs little
+  WAVE_INDICES = 4096, // for each thread, at least, so that slow indices still balance
   TINY_TICKS = 800,
   MEASURE_EVERY = 31, // a prime, so that loops which take turns are all measured
   FORKED_PIECES_PER_THREAD = 8,
@@ -193,7 +195,12 @@ static WeftCut cut_for_threads(const WeftRun *run, int64_t start, int64_t end) {
 static int64_t wave_length(const WeftRun *run, int64_t done, int64_t left) {
   // Work past an exit is wasted, so a search never runs further ahead than it has come.
   if (run->loop->flags & WEFT_LOOP_STOPS) left = least(left, most(done, 4 * FIRST_STEP));
-  if (!is_buffered(run->loop)) return left;
+  if (!is_buffered(run->loop)) {
+    // A failure is reported when its wave ends, and the range may be endless in practice.
+    float worth = (float)WAVE_TICKS * (float)weft_thread_count();
+    if (run->ticks * (float)left <= 2 * worth) return left;
+    return least(left, most((int64_t)(worth / run->ticks), WAVE_INDICES * weft_thread_count()));
+  }
   bool is_slow = run->loop->flags & WEFT_LOOP_STAGED && run->ticks * BUFFERED_GRAIN > AHEAD_TICKS;
   int64_t longest =
       (is_slow ? 1 + (int64_t)(AHEAD_TICKS / run->ticks) : BUFFERED_GRAIN) * weft_thread_count();

@@ -228,6 +228,7 @@ static void reserve_sparse(const Wave *wave) {
     if (loop->sinks[i] != WEFT_SINK_SPARSE) continue;
     int64_t total = 0;
     for (int j = 0; j < wave->first_unfinished; j++)
+      // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the threads have filled these pieces
       total += piece_at(wave, j)->partial[i].array->length;
     weft_array_reserve(wave->run.state[i].array, total);
   }

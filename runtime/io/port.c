@@ -75,7 +75,8 @@ static const WeftClass port_class = {.size = sizeof(WeftPort), .destroy = destro
 
 static void initialize(WeftPort *port, const char *name, int file, bool is_input) {
   pthread_mutex_init(&port->lock, NULL);
-  port->name = strcpy(weft_reallocate(NULL, strlen(name) + 1), name);
+  size_t size = strlen(name) + 1;
+  port->name = memcpy(weft_reallocate(NULL, size), name, size);
   port->file = file;
   port->is_input = is_input;
   if (file == WEFT_NO_FILE) return;

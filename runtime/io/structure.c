@@ -111,9 +111,9 @@ static bool number_shared(WeftValue value, void *data) {
   return weft_each_part(value, number_shared, labels);
 }
 
-WeftLabels weft_labels_for(WeftValue value) {
+WeftLabels weft_labels_for(WeftValue compound) {
   WeftLabels labels = {0};
-  if (!is_acyclic(value, &(Path){0})) number_shared(value, &labels);
+  if (!is_acyclic(compound, &(Path){0})) number_shared(compound, &labels);
   return labels;
 }
 

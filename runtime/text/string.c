@@ -83,9 +83,9 @@ WeftArray *weft_substring(WeftArray *string, int64_t start, int64_t end) {
   return weft_string_from_chars((uint32_t *)string->data + start, end - start);
 }
 
-void weft_check_range(WeftValue whole, int64_t start, int64_t end) {
-  if (start < 0 || start > whole.array->length) weft_fail_index(whole, start);
-  if (end > whole.array->length) weft_fail_index(whole, end);
+void weft_check_range(WeftValue text, int64_t start, int64_t end) {
+  if (start < 0 || start > text.array->length) weft_fail_index(text, start);
+  if (end > text.array->length) weft_fail_index(text, end);
   if (end < start) weft_fail("the ending index %ld is before the starting index %ld", end, start);
 }
 

@@ -48,8 +48,8 @@ static Ref make_bytes(Gen *g, const char *bytes, size_t size) {
 }
 
 static Ref make_string(Gen *g, const char *text, size_t size) {
-  g_autofree uint32_t *wide = g_new(uint32_t, size + 1);
-  g_autofree char *narrow = g_malloc(size + 1);
+  uint32_t *wide = NEW_ARRAY(g->cx, uint32_t, size + 1);
+  char *narrow = NEW_ARRAY(g->cx, char, size + 1);
   size_t length = 0;
   bool is_narrow = true;
   for (const char *c = text; c < text + size; c = g_utf8_next_char(c), length++) {
@@ -89,7 +89,7 @@ static Val constant(Gen *g, const Datum *datum) {
 }
 
 Ref constant_elements(Gen *g, WeftLayout layout, int count, const Val *values) {
-  g_autofree Ref *items = g_new(Ref, count + 1);
+  Ref *items = NEW_ARRAY(g->cx, Ref, count + 1);
   for (int i = 0; i < count; i++) {
     Val v = values[i];
     if (layout == WEFT_BOXED)
@@ -105,7 +105,7 @@ Ref constant_elements(Gen *g, WeftLayout layout, int count, const Val *values) {
 static Ref sequence(Gen *g, const Datum *datum) {
   WeftLayout layout = datum_layout(datum);
   int count = datum->list.count;
-  g_autofree Val *values = g_new(Val, count + 1);
+  Val *values = NEW_ARRAY(g->cx, Val, count + 1);
   for (int i = 0; i < count; i++) values[i] = constant(g, datum->list.items[i]);
   return constant_array(g, layout, count, constant_elements(g, layout, count, values));
 }

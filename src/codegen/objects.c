@@ -169,7 +169,7 @@ Place static_place(Gen *g, int index) {
 }
 
 Val emit_object_prim(Gen *g, const Expr *e, Val *args) {
-  const Var *slot = e->args && e->arg_count ? slot_operand(e) : NULL;
+  const Var *slot = e->arg_count ? slot_operand(e) : NULL;
   switch (e->prim.id) {
   case PRIM_RETAIN: retain(g, args[0]); return val_void(g);
   case PRIM_RELEASE:

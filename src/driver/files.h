@@ -4,7 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-
 // These two set errno and return false on failure.
 bool write_all(int descriptor, GBytes *bytes);
 // Readers see the old file or the new one, never a part. A device or a pipe is written in place.
