@@ -69,4 +69,4 @@ static WeftArray *written(WeftPort *port, bool as_string) {
 }
 
 WeftArray *weft_output_string(WeftPort *port) { return written(port, true); }
-WeftArray *weft_outweft_put_bytes(WeftPort *port) { return written(port, false); }
+WeftArray *weft_output_bytes(WeftPort *port) { return written(port, false); }

@@ -34,6 +34,8 @@ Analyser *analyser_new(Ctx *cx, bool has_active_sequences) {
   return a;
 }
 
+void forget_streams(Analyser *a) { g_hash_table_remove_all(a->streams); }
+
 // ---- Sets of effects ----
 
 static void touch_unknown(Fx *fx, TouchKind how, Kinds kinds) {
@@ -339,4 +341,10 @@ static void walk(Analyser *a, Fx *fx, Expr *e) {
 
 void add_effects(Analyser *a, Fx *fx, Expr *e) {
   if (!ir_is_atom(e) && e->kind != EXPR_LAMBDA && call_role(e) != ROLE_STREAM) walk(a, fx, e);
+}
+
+void add_provisional_effects(Analyser *a, Fx *fx, Expr *e) {
+  a->is_provisional = true;
+  add_effects(a, fx, e);
+  a->is_provisional = false;
 }

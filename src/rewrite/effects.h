@@ -34,11 +34,15 @@ typedef struct {
 typedef struct Analyser Analyser;
 // `has_active_sequences` tells whether walking a sequence of unknown kind might have effects.
 Analyser *analyser_new(Ctx *cx, bool has_active_sequences);
+// Fusion gives a stream the effects of its source, so what an earlier pass found no longer holds.
+void forget_streams(Analyser *a);
 // Can the program make a port, or a sequence that runs code as it is walked?
 bool makes_active_sequences(Expr *program);
 
 // Each adds to `fx`. These are the effects of evaluating `e`:
 void add_effects(Analyser *a, Fx *fx, Expr *e);
+// the same, where rules have yet to reach `e`, so that what is found must not be remembered:
+void add_provisional_effects(Analyser *a, Fx *fx, Expr *e);
 // of calling the procedure, or running the stream, that `atom` stands for:
 void add_latent_effects(Analyser *a, Fx *fx, Expr *atom);
 // and of a call of a stream or sink when it runs, apart from those of its operand `source`.

@@ -110,7 +110,7 @@ static Obstacle find_consumer(Engine *engine, const Fx *delayed, const Expr *let
     if (!found->let) return untraceable;
     if (!delayed) continue;
     Fx between = {0};
-    add_effects(engine->analyser, &between, found->call);
+    add_provisional_effects(engine->analyser, &between, found->call);
     Obstacle obstacle = reordering_obstacle(delayed, &between);
     if (obstacle.reason) return obstacle;
   }

@@ -16,6 +16,7 @@ static void run_phase(Engine *engine, Expr **e, Phase phase) {
   engine->phase = phase;
   for (int round = 0; round < MAX_ROUNDS && !engine->failed; round++) {
     engine->needs_simplifying = false;
+    forget_streams(engine->analyser);
     apply_rules(engine, e);
     if (phase > PHASE_STREAMS || !engine->needs_simplifying) return;
     *e = simplify(engine->cx, *e, KEEP_OPERATIONS);

@@ -32,12 +32,13 @@ static void count_call(Expr *e, void *data) {
   g_autofree char *text =
       g_strdup_printf("%s/%d", name, e->arg_count - (callee && !e->call.spreads));
   count_one(counting, text);
-  // Those with a literal in some place are counted too. A variable may turn out to be one.
+  // Those with a literal or a library name in some place are counted too. A variable may turn out
+  // to be one.
   for (int i = 0; i < e->arg_count; i++) {
     const Expr *operand = e->args[i];
     g_autofree char *with_literal = g_strdup_printf("%s, literal %d", text, i);
-    if (operand->kind == EXPR_CONST || (counting->sign > 0 && !operand->var->value))
-      count_one(counting, with_literal);
+    bool is_fixed = operand->kind == EXPR_CONST || (i > 0 && operand->var->library);
+    if (is_fixed || (counting->sign > 0 && !operand->var->value)) count_one(counting, with_literal);
   }
 }
 
