@@ -52,8 +52,14 @@ void bind_slot(Gen *g, const Var *slot, Val initial) {
   update_place(g, slot_place(g, slot), initial, slot_type(slot));
 }
 
+// A step that codegen makes up has values for its operands, and no expressions.
+static const Expr *first_operand(const Expr *e, ExprKind kind) {
+  return e->args && e->arg_count && e->args[0]->kind == kind ? e->args[0] : NULL;
+}
+
 static const Var *slot_operand(const Expr *e) {
-  return e->args[0]->kind == EXPR_VAR && e->args[0]->var->is_slot ? e->args[0]->var : NULL;
+  const Expr *operand = first_operand(e, EXPR_VAR);
+  return operand && operand->var->is_slot ? operand->var : NULL;
 }
 
 static const Type *box_content(Gen *g, Val box) {
@@ -137,7 +143,7 @@ static Val struct_field(Gen *g, const Expr *e, Val *args) {
 static Val closure(Gen *g, const Expr *e, Val *args) {
   const Procedure *procedure = e->prim.procedure;
   bool is_fixed =
-      !procedure->capture_count || (procedure->is_library && e->args[0]->kind == EXPR_CONST);
+      !procedure->capture_count || (procedure->is_library && first_operand(e, EXPR_CONST));
   Ref record = procedure->capture_count ? NULL : g_hash_table_lookup(g->globals, procedure);
   if (!record)
     record = (is_fixed ? constant_record : new_record)(g, procedure->shape, e->arg_count, args);
@@ -169,7 +175,7 @@ Place static_place(Gen *g, int index) {
 }
 
 Val emit_object_prim(Gen *g, const Expr *e, Val *args) {
-  const Var *slot = e->arg_count ? slot_operand(e) : NULL;
+  const Var *slot = slot_operand(e);
   switch (e->prim.id) {
   case PRIM_RETAIN: retain(g, args[0]); return val_void(g);
   case PRIM_RELEASE:
