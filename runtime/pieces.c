@@ -254,6 +254,8 @@ static void discard_piece(const Wave *wave, int index, bool was_merged) {
   if (piece->message) free(piece->message);
   for (int i = 0; i < loop->sink_count && piece->outcome != PIECE_SKIPPED; i++) {
     WeftValue value = piece->partial[i];
+    // Code that failed had taken over its starting value, and never wrote another back.
+    if (loop->sinks[i] == WEFT_SINK_VALUE && piece->outcome == PIECE_FAILED) continue;
     if (loop->sinks[i] != WEFT_SINK_DENSE)
       weft_release(value);
     else if (!was_merged && weft_is_counted(value))
